@@ -1,0 +1,20 @@
+"""Tells whether a simulator's camera can stand in for the real one. Imports neither ROS nor torch."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ros2_ipd.errors import IpdError
+    from ros2_ipd.metric.accumulator import IpdAccumulator
+    from ros2_ipd.metric.pairing.ransac import pair_boxes
+
+__version__ = "0.1.0"
+__all__ = ["IpdAccumulator", "IpdError", "pair_boxes"]
+_HOMES = {"IpdAccumulator": "metric.accumulator", "IpdError": "errors", "pair_boxes": "metric.pairing.ransac"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `ipd --help` and the generated messages need not wait for Numba."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

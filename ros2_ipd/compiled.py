@@ -1,0 +1,18 @@
+"""The one way in which this package compiles its inner loops."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    """Compile on first use, keep the machine code on disk, and release the GIL while it runs."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """Compile into each caller: for small steps that take arrays and run once a pixel."""
+    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))

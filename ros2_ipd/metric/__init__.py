@@ -1,0 +1,1 @@
+"""Boxes, pairing, the accumulator and its uncertainty: arrays in, values out."""

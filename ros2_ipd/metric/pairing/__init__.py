@@ -1,0 +1,1 @@
+"""Which real box and which simulated box show the same rock."""
