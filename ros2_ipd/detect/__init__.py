@@ -1,0 +1,1 @@
+"""YOLOv5 back ends behind one Detector, and the shipped model."""

@@ -1,0 +1,85 @@
+"""Open .pt files of the ultralytics package and of the older ultralytics/yolov5 repository.
+
+Loading runs no code from the file: only layer classes and plain data are allowed in it.
+"""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from ros2_ipd.errors import IpdError
+from ros2_ipd.offline import stay_offline
+
+
+class Checkpoint(NamedTuple):
+    """A float32 network from (N, 3, H, W) in 0 to 1 to its head's output, for any H and W."""
+
+    network: torch.nn.Module
+    names: list[str]
+    image_size: int
+    stride: int
+
+
+class ClassicHead(torch.nn.Module):
+    """The anchor-based head of classic YOLOv5. The file gives it its attributes."""
+
+    m: torch.nn.ModuleList
+    anchors: torch.Tensor
+    stride: torch.Tensor
+    nc: int
+    na: int
+
+    def forward(self, levels: list[torch.Tensor]) -> torch.Tensor:
+        """(N, boxes, 5 + classes): centre, size, objectness and class scores."""
+        rows = []
+        for level, convolve, anchors, stride in zip(levels, self.m, self.anchors, self.stride.tolist(), strict=True):
+            count, _, height, width = level.shape
+            out = convolve(level).reshape(count, self.na, self.nc + 5, height, width).permute(0, 1, 3, 4, 2).sigmoid()
+            ones = torch.ones_like(level[0, 0])
+            cells = torch.stack([ones.cumsum(1), ones.cumsum(0)], dim=-1) - 1
+            centre = (out[..., :2] * 2 - 0.5 + cells) * stride
+            size = (out[..., 2:4] * 2) ** 2 * anchors.reshape(-1, 1, 1, 2) * stride
+            rows.append(torch.cat([centre, size, out[..., 4:]], dim=-1).reshape(count, -1, self.nc + 5))
+        return torch.cat(rows, dim=1)
+
+
+def load_checkpoint(path: Path) -> Checkpoint:
+    """Raise IpdError for anything but a detection model."""
+    if not hasattr(torch.serialization, "get_unsafe_globals_in_checkpoint"):
+        raise IpdError(f"Opening {path} safely needs torch 2.6 or later. Upgrade it, or use an ONNX export.")
+    stay_offline()
+    from ultralytics.nn import modules, tasks
+
+    classic: list[Any] = [(ClassicHead, "models.yolo.Detect")]
+    classic += [(tasks.DetectionModel, f"models.yolo.{name}") for name in ("Model", "DetectionModel")]
+    layers = ("Conv", "DWConv", "Focus", "Bottleneck", "BottleneckCSP", "C3", "SPP", "SPPF", "Concat")
+    classic += [(getattr(modules, name), f"models.common.{name}") for name in layers]
+    classic += [(np.empty(0).__reduce__()[0], f"numpy.{core}.multiarray._reconstruct") for core in ("core", "_core")]
+    classic += [np.ndarray, *(type(np.dtype(kind)) for kind in ("f4", "f8", "i8"))]
+    torch.serialization.add_safe_globals(classic)
+    # Under its own name, ultralytics would take yolov5n.pt to mean yolov5nu.pt.
+    with tempfile.TemporaryDirectory() as folder:
+        copy = shutil.copy(path, Path(folder, "model.pt"))
+        try:
+            saved, _ = tasks.torch_safe_load(str(copy), safe_only=True)
+            network = (saved.get("ema") or saved["model"]).float().eval().requires_grad_(False)
+            head = network.model[-1]
+        except Exception:  # torch, pickle and ultralytics each fail in their own ways
+            raise IpdError(
+                f"{path} is not a YOLO checkpoint: it is damaged, or holds more than layers and weights."
+            ) from None
+    if type(head) not in (modules.Detect, ClassicHead) or getattr(head, "end2end", False):
+        raise IpdError(f"{path} is not a YOLOv5 box detector: it ends in {type(head).__name__}.")
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.Upsample):
+            layer.recompute_scale_factor = None  # absent from files that torch 1.10 wrote
+    head.export, head.dynamic, head.format = True, True, "torch"
+    names = network.names.values() if isinstance(network.names, dict) else network.names
+    size = (saved.get("train_args") or saved.get("opt") or {}).get("imgsz") or 640
+    return Checkpoint(
+        network.fuse(verbose=False), list(map(str, names)), int(np.max(size)), max(32, int(head.stride.max()))
+    )

@@ -1,0 +1,134 @@
+"""Pictures in, boxes out: letterbox, network, threshold and non-maximum suppression."""
+
+import hashlib
+import os
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ros2_ipd.arrays import Floats, Pixels
+from ros2_ipd.cores import CORES, WORKERS
+from ros2_ipd.detect.network import Network
+from ros2_ipd.errors import FrameError, IpdError
+from ros2_ipd.limits import MAX_BOXES
+from ros2_ipd.metric.boxes import Boxes
+from ros2_ipd.settings import DetectorSettings
+
+SHIPPED_MODEL = Path(__file__).with_name("lunar_rocks.pt")
+PADDING = (114, 114, 114)
+MOST_CANDIDATES = 20 * MAX_BOXES
+
+
+class Detector:
+    """Gives what stock `YOLO.predict` gives, without its cap of 300 boxes. Threads may share it."""
+
+    def __init__(self, settings: DetectorSettings = DetectorSettings()) -> None:  # noqa: B008 (frozen)
+        self._settings = settings
+        self._path = _model_file(settings.model or SHIPPED_MODEL)
+        weights = self._path.with_suffix(".bin") if self._path.suffix.lower() == ".xml" else self._path
+        if not weights.is_file():
+            raise IpdError(f"{self._path} lacks its weights, {weights.name}.")
+        self._sha256 = hashlib.sha256(weights.read_bytes()).hexdigest()
+        self._network = network = _load(self._path, self._sha256, settings)
+        self._side = -(-(settings.image_size or network.image_size) // network.stride) * network.stride
+        if network.fixed_shape and self._side != network.image_size:
+            raise IpdError(f"{self._path} was exported for image size {network.image_size}, not {self._side}.")
+        self.names = list(network.names)
+        if not self.names or self._path.suffix.lower() != ".pt":  # find out now if it is no detector
+            classes = self._run(np.zeros((1, self._side), np.uint8))[1].shape[1]
+            if self.names and len(self.names) != classes:
+                raise IpdError(
+                    f"{self._path} names {len(self.names)} classes and scores {classes}: it is no box detector."
+                )
+            self.names = self.names or list(map(str, range(classes)))
+
+    def describe(self) -> dict[str, Any]:
+        """Everything about the detector that changes a result."""
+        return {
+            "model": str(self._path),
+            "model_sha256": self._sha256,
+            "image_size": self._side,
+            "confidence": self._settings.confidence,
+            "nms_iou": self._settings.nms_iou,
+            "backend": self._network.backend,
+            "precision": self._network.precision,
+        }
+
+    def __call__(self, image: Pixels) -> Boxes:
+        """Detections in the image's own pixels, the most confident first."""
+        boxes, scores, (scale, corner) = self._run(image)
+        confidence = scores.max(axis=1)
+        if not np.isfinite(confidence).all():
+            raise IpdError(f"{self._path} gives scores that are not numbers. Are its weights damaged?")
+        found = np.flatnonzero(confidence > self._settings.confidence)
+        if len(found) > MOST_CANDIDATES:
+            raise FrameError("too_many_boxes", f"The detector proposes {len(found)} boxes. Raise the confidence.")
+        boxes, confidence, classes = boxes[found].astype(np.float64), confidence[found], scores[found].argmax(axis=1)
+        boxes[:, :2] -= boxes[:, 2:] / 2
+        suppress: Any = cv2.dnn.NMSBoxesBatched
+        kept = np.array(suppress(boxes, confidence, classes, 0, self._settings.nms_iou) if len(found) else (), np.intp)
+        corners = np.stack([boxes[kept, :2], boxes[kept, :2] + boxes[kept, 2:]], axis=1)
+        corners = ((corners - corner) / scale).clip(0, image.shape[1::-1])
+        return Boxes.of(corners, np.array(self.names)[classes[kept]], confidence[kept])
+
+    def _run(self, image: Pixels) -> tuple[Floats, Floats, tuple[Floats, Floats]]:
+        """Each cell's box (centre and size) and class scores, and the letterbox's scale and corner."""
+        size, network = np.array(image.shape[1::-1]), self._network
+        room = np.array(network.fixed_shape or (self._side, self._side))
+        inner = np.maximum(np.rint(size * (room / size).min()), 1).astype(int)
+        spare = room - inner if network.fixed_shape else (room - inner) % network.stride
+        (left, top), (right, bottom) = spare // 2, spare - spare // 2
+        fitted = cv2.cvtColor(
+            cv2.resize(image, inner.tolist()), cv2.COLOR_GRAY2RGB if image.ndim == 2 else cv2.COLOR_BGR2RGB
+        )
+        padded: Any = cv2.copyMakeBorder(fitted, top, bottom, left, right, cv2.BORDER_CONSTANT, value=PADDING)
+        output, letterbox = network(padded), (inner / size, spare // 2)
+        cells = np.cumsum([np.prod((inner + spare) // stride) for stride in (8, 16, 32, 64)])[2:]
+        if output.ndim == 2 and output.shape[1] in cells and len(output) > 4:
+            return output[:4].T, output[4:].T, letterbox
+        if output.ndim == 2 and len(output) in 3 * cells and output.shape[1] > 5:  # classic: objectness comes first
+            return output[:, :4], output[:, 5:] * output[:, 4:5], letterbox
+        raise IpdError(
+            f"{self._path} gives an output of {output.shape}, which no YOLOv5 head does. Export it without NMS."
+        )
+
+
+def _model_file(path: Path) -> Path:
+    path = Path(os.path.abspath(path.expanduser()))
+    if path.is_dir() and len(graphs := list(path.glob("*.xml"))) == 1:
+        return graphs[0]
+    if not path.exists():
+        raise IpdError(f"The model {path} does not exist. Nothing is ever downloaded.")
+    if path.is_dir() or path.suffix.lower() not in (".pt", ".onnx", ".xml"):
+        raise IpdError(f"{path} is not a model: expected a .pt or .onnx file, or an OpenVINO .xml or its folder.")
+    return path
+
+
+def _load(path: Path, sha256: str, settings: DetectorSettings) -> Network:
+    checkpoint, has_openvino = path.suffix.lower() == ".pt", find_spec("openvino") is not None
+    if checkpoint and settings.backend != "openvino":
+        cuda = _has_cuda()
+        if cuda or settings.backend == "torch" or not has_openvino:
+            from ros2_ipd.detect.torch_network import TorchNetwork
+
+            return TorchNetwork(path, "cuda" if cuda else "cpu", half=cuda and settings.precision == "auto")
+    if settings.backend == "torch":
+        raise IpdError(f"The torch back end runs .pt files only, and {path} is none.")
+    if not has_openvino:
+        raise IpdError(f"Running {path} this way needs OpenVINO: pip install openvino.")
+    from ros2_ipd.detect.openvino_network import OpenVinoNetwork
+
+    return OpenVinoNetwork(path, sha256, settings.precision == "f32", WORKERS, CORES)
+
+
+def _has_cuda() -> bool:
+    """Importing torch takes over a second, so first look for a driver (a Jetson may lack nvidia-smi)."""
+    if not shutil.which("nvidia-smi") and not Path("/etc/nv_tegra_release").exists():
+        return False
+    import torch
+
+    return torch.cuda.is_available()

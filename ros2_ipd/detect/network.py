@@ -1,0 +1,23 @@
+"""What a back end gives the detector."""
+
+from typing import Protocol
+
+from ros2_ipd.arrays import Floats, Pixels
+
+
+class Network(Protocol):
+    """A loaded model. Several threads may call it at once."""
+
+    backend: str
+    precision: str
+    names: list[str]
+    """Class names, where the file has them."""
+    image_size: int
+    """The side that it was trained for."""
+    stride: int
+    fixed_shape: tuple[int, int] | None
+    """Width and height, if it takes no others."""
+
+    def __call__(self, image: Pixels) -> Floats:
+        """The head's output for (H, W, 3) pixels, red first."""
+        ...

@@ -1,0 +1,120 @@
+"""A model on OpenVINO, the fastest path on a CPU. A .pt file is converted once, and cached by its hash."""
+
+import ast
+import json
+import threading
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+
+from ros2_ipd.arrays import Floats, Pixels
+from ros2_ipd.errors import IpdError
+from ros2_ipd.files import read_yaml, write_whole
+from ros2_ipd.offline import CACHE, stay_offline
+
+stay_offline()
+import openvino as ov  # noqa: E402 (it would report its own import)
+
+CONVERSION = 1  # raise it when converted files change
+MOST_SHAPES = 8
+
+
+class OpenVinoNetwork:
+    """Each of `streams` threads has its own request and its own share of the `cores`."""
+
+    backend = "openvino"
+
+    def __init__(self, path: Path, sha256: str, exact: bool, streams: int, cores: int) -> None:
+        self._core = ov.Core()
+        self._path = path
+        file = _converted(path, sha256) if path.suffix.lower() == ".pt" else path
+        try:
+            self._model = self._core.read_model(file)
+        except RuntimeError:
+            raise IpdError(f"{path} is damaged, or is not an ONNX or OpenVINO model.") from None
+        shape = self._model.input(0).get_partial_shape()
+        if len(self._model.inputs) != 1 or not shape.compatible(ov.PartialShape([1, 3, -1, -1])):
+            raise IpdError(f"{path} takes {shape}. A YOLOv5 export takes [1,3,height,width]; export it with batch 1.")
+        if [len(output.get_partial_shape()) for output in self._model.outputs] == [3, 4]:
+            raise IpdError(f"{path} is a segmentation model, not a box detector.")
+        height, width = (side.get_length() if side.is_static else 0 for side in (shape[2], shape[3]))
+        self.fixed_shape = (width, height) if width and height else None
+        facts = _facts(self._model, file)
+        names = facts.get("names", [])
+        self.names = list(map(str, names.values() if isinstance(names, dict) else names))
+        self.image_size = max(width, height) or int(np.max(facts.get("imgsz", 640)))
+        self.stride = max(32, int(facts.get("stride", 32)))
+        native = "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        self.precision = "bf16" if native and not exact else "f32"
+        self._options = {
+            "INFERENCE_PRECISION_HINT": self.precision,
+            "NUM_STREAMS": streams,
+            "INFERENCE_NUM_THREADS": cores,
+            "ENABLE_CPU_PINNING": False,  # decoding and other nodes share these cores
+        }
+        self._compiled: dict[tuple[int, ...], Any] = {}
+        self._compiling, self._own = threading.Lock(), threading.local()
+
+    def __call__(self, image: Pixels) -> Floats:
+        compiled, requests = self._compile(image.shape), vars(self._own).setdefault("requests", {})
+        if requests.get(image.shape, (None,))[0] is not compiled:
+            if len(requests) >= MOST_SHAPES:
+                requests.clear()
+            requests[image.shape] = compiled, compiled.create_infer_request()
+        output: Floats = requests[image.shape][1].infer(image[None], share_inputs=True)[0][0]
+        return output
+
+    def _compile(self, shape: tuple[int, ...]) -> Any:
+        with self._compiling:
+            if shape not in self._compiled:
+                if len(self._compiled) >= MOST_SHAPES:
+                    del self._compiled[next(iter(self._compiled))]
+                try:
+                    model = self._model.clone()
+                    model.reshape([1, 3, *shape[:2]])
+                    steps = ov.preprocess.PrePostProcessor(model)
+                    steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
+                    steps.input().model().set_layout(ov.Layout("NCHW"))
+                    steps.input().preprocess().convert_element_type(ov.Type.f32).scale(255.0)
+                    steps.output(0).tensor().set_element_type(ov.Type.f32)
+                    self._compiled[shape] = self._core.compile_model(steps.build(), "CPU", self._options)
+                except RuntimeError as error:
+                    raise IpdError(
+                        f"{self._path} cannot run at {shape[1]}x{shape[0]}: {str(error).splitlines()[-1]}"
+                    ) from None
+            return self._compiled[shape]
+
+
+def _facts(model: Any, file: Path) -> dict[str, Any]:
+    """Class names and sizes: exporters put them inside an ONNX file, and beside an OpenVINO one."""
+    for beside in (file.with_suffix(".yaml"), file.with_name("metadata.yaml")):
+        if file.suffix.lower() == ".xml" and beside.exists():
+            return read_yaml(beside)
+    keys = [key for key in ("names", "imgsz", "stride") if model.has_rt_info(["framework", key])]
+    try:
+        return {key: ast.literal_eval(model.get_rt_info(["framework", key]).astype(str)) for key in keys}
+    except (ValueError, SyntaxError):
+        raise IpdError(f"{file}: its class names or sizes are unreadable. Export it again.") from None
+
+
+def _converted(path: Path, sha256: str) -> Path:
+    file = CACHE / "models" / f"{sha256}-{CONVERSION}-{ov.__version__.partition('-')[0]}.xml"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(file.with_suffix(".lock")):
+        if not file.with_suffix(".yaml").exists():  # written last, so it vouches for the others
+            import torch
+
+            from ros2_ipd.detect.checkpoint import load_checkpoint
+
+            network, names, image_size, stride = load_checkpoint(path)
+            example = torch.zeros(1, 3, 2 * stride, 3 * stride)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                traced = torch.jit.trace(network, example, check_trace=False)  # type: ignore[no-untyped-call]
+                model = ov.convert_model(traced, example_input=example, input=[1, 3, -1, -1])
+            ov.save_model(model, file, compress_to_fp16=False)
+            write_whole(file.with_suffix(".yaml"), json.dumps({"names": names, "imgsz": image_size, "stride": stride}))
+    return file

@@ -1,0 +1,91 @@
+"""A whole bag: its parts in order, uncompressed, with whatever is unreadable noted and passed over."""
+
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import zstandard
+
+from ros2_ipd.errors import IpdError
+from ros2_ipd.files import read_yaml
+from ros2_ipd.inputs.bags.storage import McapStorage, Record, RosbagsStorage, Storage
+from ros2_ipd.inputs.folder import natural_order
+
+SUFFIXES = (".mcap", ".db3", ".bag", ".mcap.zstd", ".db3.zstd")
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
+
+def bag_files(path: Path) -> list[Path]:
+    """The files of the bag at `path`; none if it is no bag. metadata.yaml is not needed."""
+    if not path.exists():
+        raise IpdError(f"{path} does not exist.")
+    candidates = path.iterdir() if path.is_dir() else path.parent.iterdir() if path.name == "metadata.yaml" else [path]
+    files = {file for file in candidates if file.name.lower().endswith(SUFFIXES) and file.is_file()}
+    # `ros2 bag play` leaves an uncompressed copy beside each compressed part.
+    files -= {file.with_name(file.name + ".zstd") for file in files}
+    return sorted((file for file in files if not file.name.startswith(".")), key=lambda file: natural_order(file.name))
+
+
+class Bag:
+    """`notes` says what could not be read."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.notes: list[str] = []
+        self._parts: list[tuple[Path, Storage]] = []
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        files = bag_files(path)
+        if not files:
+            raise IpdError(f"{path} is not a bag: expected .mcap, .db3 or .bag, or a folder of them.")
+        for file in files:
+            try:
+                plain = self._uncompressed(file)
+                self._parts.append((file, (McapStorage if plain.suffix.lower() == ".mcap" else RosbagsStorage)(plain)))
+            except Exception as error:  # each library and codec has errors of its own
+                self._note(f"{file} cannot be read: {_describe(error)}")
+        if not self._parts:
+            raise IpdError(self.notes[0])
+        self._note_missing(files)
+        self.topics = {name: topic for _, part in self._parts for name, topic in part.topics.items()}
+        self.indexed = all(part.indexed for _, part in self._parts)
+
+    def records(self, topics: Collection[str], start: int | None = None) -> Iterator[Record]:
+        """The messages on `topics` that were recorded at or after `start`."""
+        for file, part in self._parts:
+            try:
+                for record in part.records(topics, start):
+                    if record.data[:4] == ZSTD_MAGIC:  # rosbag2 can compress each message
+                        yield record._replace(data=zstandard.ZstdDecompressor().decompressobj().decompress(record.data))
+                    else:
+                        yield record
+            except Exception as error:
+                self._note(f"{file} is cut off or damaged, and the rest of it is lost: {_describe(error)}")
+
+    def _uncompressed(self, file: Path) -> Path:
+        if file.suffix.lower() != ".zstd":
+            return file
+        self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="ipd-bag-")
+        plain = Path(self._scratch.name, file.stem)
+        with zstandard.open(file) as source, plain.open("wb") as target:
+            shutil.copyfileobj(source, target)
+        return plain
+
+    def _note_missing(self, files: list[Path]) -> None:
+        if (self.path / "metadata.yaml").is_file():
+            try:
+                listed = read_yaml(self.path / "metadata.yaml")["rosbag2_bagfile_information"]["relative_file_paths"]
+            except (IpdError, KeyError, TypeError):
+                return
+            present = {file.name.removesuffix(".zstd") for file in files}
+            for name in listed:
+                if Path(name).name.removesuffix(".zstd") not in present:
+                    self._note(f"{self.path} lacks its part {name}.")
+
+    def _note(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
+
+
+def _describe(error: Exception) -> str:
+    return f"{str(error).rstrip('.') or type(error).__name__}."

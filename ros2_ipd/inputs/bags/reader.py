@@ -1,0 +1,88 @@
+"""A bag's cameras as recordings."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ros2_ipd.arrays import Ints
+from ros2_ipd.errors import FrameError, IpdError
+from ros2_ipd.inputs.bags.bag import Bag
+from ros2_ipd.inputs.bags.choice import choose_topic, listing
+from ros2_ipd.inputs.bags.index import Track, index_bag
+from ros2_ipd.inputs.bags.messages import Topic
+from ros2_ipd.inputs.boxes import decode_boxes
+from ros2_ipd.inputs.images import decode_image
+from ros2_ipd.inputs.poses import Poses, decode_pose
+from ros2_ipd.inputs.recording import BoxLoader, ImageLoader, Labels, Recording
+from ros2_ipd.inputs.stamps import SECOND, describe_unmatched, match_laps, nanoseconds
+from ros2_ipd.settings import RecordingSettings, Side
+
+
+def read_bag(path: Path, sides: Sequence[Side], settings: RecordingSettings, parts: Sequence[str]) -> list[Recording]:
+    """One recording for each of `sides`, with whichever of `parts` (truth, detections, pose) it has."""
+    bag = Bag(path)
+    chosen = [_topics(bag, side, settings, parts, shared=len(sides) > 1) for side in sides]
+    if len({topics["image"].name for topics in chosen}) < len(sides):
+        raise IpdError(f"{path}: the real and the simulated images cannot both be {chosen[0]['image'].name}.")
+    small = [topic for topics in chosen for part, topic in topics.items() if part != "image"]
+    tracks = index_bag(bag, [topics["image"] for topics in chosen], small)
+    tolerance = nanoseconds(settings.tolerance)
+    return [
+        _recording(bag, {part: tracks[topic.name] for part, topic in topics.items()}, tolerance) for topics in chosen
+    ]
+
+
+def _topics(bag: Bag, side: Side, settings: RecordingSettings, parts: Sequence[str], shared: bool) -> dict[str, Topic]:
+    image = choose_topic(bag.topics, side, "image", settings, bag.path, shared)
+    if image is None:
+        raise IpdError(f"{bag.path} holds no images, only: {listing(bag.topics)}. Record the camera's topic too.")
+    topics = {"image": image}
+    for part in parts:
+        if part == "truth" and getattr(settings, f"{side}_labels"):
+            continue
+        if topic := choose_topic(bag.topics, side, part, settings, bag.path, shared, near=image.name):
+            topics[part] = topic
+    return topics
+
+
+def _recording(bag: Bag, tracks: dict[str, Track], tolerance: int) -> Recording:
+    images = tracks["image"]
+    stamps, source = images.stamps, f"{images.topic.name} in {bag.path}"
+    if not len(stamps):
+        raise IpdError(f"{source} has no messages. {' '.join(bag.notes) or 'Was it being published while recording?'}")
+
+    def fetch(frame: int) -> ImageLoader:
+        data = images[frame]
+        return lambda: decode_image(images.topic.decode(data), f"{source} at {stamps[frame] / SECOND:.3f} s")
+
+    truth, detections = (_labels(tracks.get(part), stamps, tolerance) for part in ("truth", "detections"))
+    return Recording(source, stamps, fetch, None, True, truth, detections, _poses(tracks.get("pose")), bag.notes)
+
+
+def _labels(track: Track | None, image_stamps: Ints, tolerance: int) -> Labels | None:
+    if track is None:
+        return None
+    stamps, topic = track.stamps, track.topic
+
+    def fetch(number: int) -> BoxLoader:
+        data = track[number]
+        return lambda _: decode_boxes(topic.decode(data), f"{topic.name} at {stamps[number] / SECOND:.3f} s")
+
+    index = match_laps(image_stamps, stamps, tolerance)
+    trouble = ""
+    if len(stamps) and index.max() < 0:
+        trouble = describe_unmatched(topic.name, int(stamps[0]), int(image_stamps[0]))
+    return Labels(index, fetch, len(stamps) - int((index >= 0).sum()), trouble)
+
+
+def _poses(track: Track | None) -> Poses | None:
+    rows = {}
+    for number, stamp in enumerate(track.stamps.tolist() if track else ()):
+        assert track
+        try:
+            rows[stamp] = decode_pose(track.topic.decode(track[number]))
+        except FrameError:
+            continue
+    stamps = sorted(stamp for stamp, row in rows.items() if row)
+    return Poses(np.array(stamps, np.int64), np.array([rows[stamp] for stamp in stamps])) if stamps else None

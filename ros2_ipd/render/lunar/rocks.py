@@ -1,0 +1,34 @@
+"""Rocks: spheres cut by random planes, dented, stretched and partly buried."""
+
+from functools import cache
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+from trimesh.creation import icosphere
+
+from ros2_ipd.arrays import Floats, Ints
+from ros2_ipd.render.lunar.relief import log_uniform
+
+
+@cache
+def _sphere(subdivisions: int) -> tuple[Floats, Ints]:
+    sphere = icosphere(subdivisions)
+    return np.array(sphere.vertices), np.array(sphere.faces)
+
+
+def random_rock(rng: np.random.Generator, radius: float) -> tuple[Floats, Ints]:
+    """The vertices and faces of a rock that stands in ground at z = 0."""
+    directions, faces = _sphere(3 if radius > 0.025 else 1)
+    cuts = rng.normal(size=(int(rng.integers(6, 30)), 3))
+    cuts /= np.linalg.norm(cuts, axis=1, keepdims=True) * rng.uniform(0.55, 1.0, (len(cuts), 1))
+    sharpness = log_uniform(rng, 6, 60)
+    reach = ((np.maximum(directions @ cuts.T, 0) ** sharpness).sum(axis=1) + 0.7**sharpness) ** (-1 / sharpness)
+    waves = rng.normal(size=(24, 3)) * np.geomspace(1.5, 12, 24)[:, None]
+    dents = np.abs(np.sin(directions @ waves.T + rng.uniform(0, 6, 24))) @ np.geomspace(1, 0.25, 24)
+    reach *= 1 + log_uniform(rng, 0.02, 0.13) * (dents - dents.mean()) / dents.std()
+    shape = directions * reach[:, None] * (rng.uniform(0.9, 1.45), rng.uniform(0.7, 1.1), rng.uniform(0.55, 1.15))
+    turn = Rotation.from_euler("xyz", [*rng.normal(0, 0.3, 2), rng.uniform(0, 2 * np.pi)])
+    vertices = turn.apply(shape) * radius
+    low, high = vertices[:, 2].min(), vertices[:, 2].max()
+    vertices[:, 2] -= low + rng.uniform(0.1, 0.55) * (high - low)
+    return vertices, faces

@@ -1,0 +1,82 @@
+"""Triangle meshes with a surface, and the same meshes packed into flat arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ros2_ipd.arrays import Floats, Ints
+from ros2_ipd.compiled import compiled
+from ros2_ipd.render.vectors import face_normal, row, unit
+
+
+@dataclass(frozen=True)
+class Surface:
+    """How a mesh reflects light."""
+
+    colour: tuple[float, float, float] = (0.5, 0.5, 0.5)
+    """Albedo: red, green, blue."""
+    smooth: bool = False
+    """Interpolate normals across faces."""
+    texture: int = 0
+    """Which of the scene's detail textures it wears."""
+    texel: float = 0.005
+    """Metres per texel."""
+    bump: float = 0.0
+    """How strongly the texture tilts the normal."""
+    mottle: float = 0.0
+    """How strongly the texture varies the albedo."""
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """One object, in world coordinates. It gets a ground-truth box if it has a `label`."""
+
+    vertices: Floats
+    faces: Ints
+    surface: Surface = Surface()
+    label: str | None = None
+
+
+class Geometry(NamedTuple):
+    """All meshes of a scene, as compiled code reads them."""
+
+    vertices: Floats
+    normals: Floats
+    faces: Ints
+    owner: Ints
+    """Each face's mesh."""
+    surfaces: Floats
+    """One row per mesh: red, green, blue, smooth, texture, texel, bump, mottle."""
+
+
+def pack(meshes: Sequence[Mesh]) -> Geometry:
+    """Join meshes into one set of arrays."""
+    offsets = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes[:-1])])
+    vertices = np.concatenate([mesh.vertices for mesh in meshes], dtype=np.float64)
+    faces = np.concatenate([m.faces + offset for m, offset in zip(meshes, offsets, strict=True)], dtype=np.int32)
+    owner = np.repeat(np.arange(len(meshes), dtype=np.int32), [len(mesh.faces) for mesh in meshes])
+    looks = [mesh.surface for mesh in meshes]
+    surfaces = np.array([(*s.colour, s.smooth, s.texture, s.texel, s.bump, s.mottle) for s in looks], float)
+    return Geometry(vertices, _vertex_normals(vertices, faces), faces, owner, surfaces)
+
+
+def grid_faces(rows: int, columns: int) -> Ints:
+    """Two triangles for each cell of a row-major grid of vertices."""
+    index = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
+    a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, :-1], index[1:, 1:]
+    return np.stack([a, b, d, a, d, c], axis=-1).reshape(-1, 3)
+
+
+@compiled
+def _vertex_normals(vertices: Floats, faces: Ints) -> Floats:
+    normals = np.zeros_like(vertices)
+    for f in range(len(faces)):
+        area = face_normal(vertices, faces, f)
+        for corner in range(3):
+            for axis in range(3):
+                normals[faces[f, corner], axis] += area[axis]
+    for v in range(len(normals)):
+        normals[v, 0], normals[v, 1], normals[v, 2] = unit(row(normals, v))
+    return normals

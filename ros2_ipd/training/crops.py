@@ -1,0 +1,68 @@
+"""Random, augmented crops of labelled pictures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ros2_ipd.arrays import Array, Floats, Pixels
+from ros2_ipd.metric.boxes import areas
+
+PADDING = 114  # the grey with which YOLO pads its input
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A picture at the detector's scale, with (n, 5) rows of class index, x0, y0, x1, y1."""
+
+    image: Pixels
+    boxes: Floats
+
+
+def random_batch(examples: Sequence[Example], count: int, side: int, rng: np.random.Generator) -> tuple[Pixels, Floats]:
+    """(count, side, side, 3) pixels, red first, and rows of crop, class, x, y, width, height in shares."""
+    images, targets = np.empty((count, side, side, 3), np.uint8), []
+    for index in range(count):
+        crop = _crop(examples[int(rng.integers(len(examples)))], side, rng)
+        images[index] = cv2.cvtColor(crop.image, cv2.COLOR_GRAY2RGB if crop.image.ndim == 2 else cv2.COLOR_BGR2RGB)
+        low, high = crop.boxes[:, 1:3] / side, crop.boxes[:, 3:] / side
+        targets.append(np.column_stack([np.full(len(low), index), crop.boxes[:, 0], (low + high) / 2, high - low]))
+    return images, np.concatenate(targets, dtype=np.float32)
+
+
+def _crop(example: Example, side: int, rng: np.random.Generator) -> Example:
+    size = np.array(example.image.shape[1::-1])
+    scale = np.exp(rng.normal(0, 0.22) + rng.normal(0, 0.06, 2))
+    spare = size * scale - side
+    shift = -rng.uniform(np.minimum(spare, 0) - 12, np.maximum(spare, 0) + 12)
+    if rng.random() < 0.5:
+        scale[0], shift[0] = -scale[0], side - shift[0]
+    # warpAffine counts from pixel centres, and boxes from pixel corners.
+    matrix = np.column_stack([np.diag(scale), shift + (scale - 1) / 2])
+    method = cv2.INTER_LINEAR if rng.random() < 0.5 else cv2.INTER_CUBIC
+    warped = cv2.warpAffine(example.image, matrix, (side, side), flags=method, borderMode=cv2.BORDER_REPLICATE)
+    image = _develop(warped, rng)
+    x0, y0, x1, y1 = np.sort(np.array([(0, 0), size]) * scale + shift, axis=0).clip(0, side).round().astype(int).flat
+    image[:y0] = image[y1:] = image[:, :x0] = image[:, x1:] = PADDING
+    whole = np.sort(example.boxes[:, 1:].reshape(-1, 2, 2) * scale + shift, axis=1).reshape(-1, 4)
+    cut = whole.clip(0, side)
+    kept = (areas(cut) > 0.2 * areas(whole)) & ((cut[:, 2:] - cut[:, :2]).min(axis=1) > 2)
+    return Example(image, np.column_stack([example.boxes[:, 0], cut])[kept])
+
+
+def _develop(image: Array, rng: np.random.Generator) -> Pixels:
+    """Vary the lighting across the picture, then its sharpness, tone, noise and tint."""
+    level: Array = image.astype(np.float32) / 255
+    field = np.exp(rng.normal(0, 0.2) + rng.normal(0, 0.2, (3, 3))).astype(np.float32)
+    gain = cv2.resize(field, level.shape[1::-1])
+    level *= gain if level.ndim == 2 else gain[..., None]
+    softness = rng.choice([0, 0, rng.uniform(-1.2, 1)])  # below 0 sharpens
+    if softness:
+        level += np.float32(softness) * (cv2.GaussianBlur(level, (0, 0), 1.0) - level)
+    level = level.clip(0, 1) ** np.float32(np.exp(rng.normal(0, 0.2)))
+    if rng.random() < 0.3:
+        level += np.float32(rng.uniform(0, 0.025)) * rng.standard_normal(level.shape, np.float32)
+    if rng.random() < 0.15:
+        level = np.atleast_3d(level) * np.exp(rng.normal(0, 0.2, 3)).astype(np.float32)
+    return np.asarray(level.clip(0, 1) * 255 + 0.5, np.uint8)
