@@ -1,0 +1,22 @@
+# One frame's scores. The arrays have one entry for each paired rock.
+std_msgs/Header header  # the real image's
+RunState run
+
+string name             # the file's stem in a replayed folder, and otherwise the stamp
+uint32 width            # of the real image
+uint32 height
+string refusal          # why the rocks were not paired, or empty
+
+float64[] real_iou
+float64[] sim_iou
+float64[] real_xyxy     # four for each rock, in pixels
+float64[] sim_xyxy
+string[] classes
+float64[] brightness    # of the real box, from 0 to 255
+
+uint32 unpaired_real
+uint32 unpaired_sim
+uint32 false_real       # detections that overlap no labelled rock
+uint32 false_sim
+float64 size_ratio      # simulated box side over real, after registration
+RockCrop[] crops

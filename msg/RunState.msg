@@ -1,0 +1,10 @@
+# Where the scorer, or the player, stands in a run.
+uint8 format 1
+
+string run_id        # changes whenever the sequence starts again
+uint64 sequence      # frames published so far
+SkipCount[] skipped  # since the run began
+string description   # JSON: settings, inputs, notes and doubts
+bool listening       # every input topic has a publisher
+bool finished        # a replay has ended
+string trouble       # why frames are not being scored, or empty

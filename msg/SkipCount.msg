@@ -1,0 +1,3 @@
+# How many frames went unscored for one reason. docs/reference.md lists the reasons.
+string reason
+uint64 count

@@ -1,0 +1,63 @@
+"""The `ipd` command. Each subcommand is a module with `Options` and `run`, and imports its work only to run."""
+
+import logging
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ros2_ipd import __version__
+from ros2_ipd.errors import IpdError, describe_error
+
+COMMANDS = {
+    "demo": "Run the live graph on a built-in lunar scene.",
+    "score": "Score folders or bags, with no ROS running.",
+    "live": "Score live topics, or replay a recording through the nodes.",
+    "check": "Say whether a bag's topics, or the live ones, can be scored.",
+    "extract": "Write a bag's frames out for labelling.",
+    "compare": "Rank the runs of several simulators.",
+    "report": "Write a saved run's report.html.",
+    "train detector": "Train a YOLOv5n on lunar renders or on a labelled folder.",
+}
+USAGE = "\n".join(
+    [
+        "usage: ipd COMMAND [--help]\n\nCan a simulator's camera stand in for the real one?\n",
+        *(f"  {name:<16}{summary}" for name, summary in COMMANDS.items()),
+        "\nExit status: 0 done, 1 gate failed, 2 bad input or nothing to score.",
+    ]
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line, and return its exit status."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    name = next((name for name in COMMANDS if words[: len(name.split())] == name.split()), None)
+    if name is None:
+        asked = words[-1:] in (["-h"], ["--help"], ["--version"])
+        print(__version__ if words == ["--version"] else USAGE, file=sys.stdout if asked else sys.stderr)
+        return 0 if asked else 2
+    logging.basicConfig(format="%(message)s")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return _run(name, words[len(name.split()) :])
+    except (IpdError, OSError) as error:
+        print(describe_error(error), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+def _run(name: str, words: list[str]) -> int:
+    import tyro
+    from pydantic import ValidationError
+
+    from ros2_ipd.settings import explain
+
+    command = import_module(f"{__name__}.{name.replace(' ', '_').replace('-', '_')}")
+    style = (tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone)
+    try:
+        options = tyro.cli(command.Options, args=words, prog=f"ipd {name}", description=COMMANDS[name], config=style)
+    except ValidationError as error:
+        raise IpdError(explain(error)) from None
+    status: int = command.run(options)
+    return status

@@ -1,0 +1,35 @@
+"""ipd live [--play SOURCE...]"""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from ros2_ipd.cli.outcome import OutcomeOptions, conclude
+from ros2_ipd.errors import IpdError
+from ros2_ipd.settings import LiveSettings
+
+
+class Options(OutcomeOptions, LiveSettings):
+    play: list[Path] = Field([], description="Replay one bag, or a real and a simulated source, and exit.")
+    namespace: str = Field("", description="The nodes' namespace; give each camera its own.")
+    params_file: Path | None = Field(None, description="A ROS parameter file. Flags override it.")
+    use_sim_time: bool = Field(False, description="Stamp the status with /clock.")
+
+
+def run(options: Options) -> int:
+    from ros2_ipd.nodes.installed import require_ros
+
+    require_ros()
+    from ros2_ipd.nodes.graph import run_graph
+
+    parameters = options.model_dump(
+        mode="json", include={*LiveSettings.model_fields, "use_sim_time"}, exclude_defaults=True
+    )
+    if len(options.play) > 2:
+        raise IpdError("--play takes one bag, or a real and a simulated source.")
+    parameters |= zip(("real", "sim"), map(str, options.play), strict=False)
+    result = run_graph(parameters, options.namespace, options.params_file)
+    if not (result["pairs"] or result["skipped"] or options.as_json):
+        print("No frames came.")
+        return 0
+    return conclude(result, options)

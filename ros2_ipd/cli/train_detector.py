@@ -1,0 +1,31 @@
+"""ipd train detector [FOLDER]"""
+
+from pathlib import Path
+
+from pydantic import Field
+from tyro.conf import Positional
+
+from ros2_ipd.settings import Settings
+
+
+class Options(Settings):
+    folder: Positional[Path | None] = Field(
+        None, description="Labelled images. Default: lunar renders, made under --out."
+    )
+    out: Path = Field(description="Folder for detector.pt and the checkpoint. Run again to carry on.")
+    steps: int = Field(5000, ge=1, description="Batches of 16 crops.")
+    worlds: int = Field(600, ge=1, description="Lunar worlds to render, with six pictures each.")
+    image_size: int = Field(640, ge=32, le=8192, multiple_of=32, description="Images are scaled to this longest side.")
+
+
+def run(options: Options) -> int:
+    from ros2_ipd.training.detector import train_detector
+    from ros2_ipd.training.examples import read_examples
+    from ros2_ipd.training.lunar_set import render_lunar_set
+
+    folder = options.folder or options.out / "lunar"
+    if not options.folder:
+        render_lunar_set(folder, options.worlds)
+    examples, names = read_examples(folder, options.image_size)
+    print(f"Wrote {train_detector(examples, names, options.image_size, options.steps, options.out)}")
+    return 0

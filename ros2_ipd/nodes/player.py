@@ -1,0 +1,120 @@
+"""The player: folders and bags onto the scorer's topics, no faster than the scorer takes them."""
+
+import threading
+import time
+import uuid
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict, replace
+
+from sensor_msgs.msg import Image
+from vision_msgs.msg import Detection2DArray
+
+from ros2_ipd.cores import WORKERS
+from ros2_ipd.errors import FrameError, IpdError
+from ros2_ipd.inputs.images import size_of
+from ros2_ipd.inputs.plan import plan_frames
+from ros2_ipd.inputs.recording import FramePair
+from ros2_ipd.inputs.stamps import SECOND
+from ros2_ipd.msg import IpdFrame, RunState
+from ros2_ipd.nodes import convert
+from ros2_ipd.nodes.shell import IpdNode, latched, main
+from ros2_ipd.pipeline.offline import clock_settings, describe_inputs
+from ros2_ipd.pipeline.survey import survey_plan
+from ros2_ipd.report.live_run import Progress
+from ros2_ipd.settings import SIDES, PlayerSettings, TopicSettings
+
+UNANSWERED = WORKERS // 2 + 2  # frames
+SCORER_GONE = 60.0  # seconds of silence
+
+
+class Player(IpdNode[PlayerSettings]):
+    """Reliable QoS gives no back-pressure, so the scorer's counts do. It stays up after the last frame."""
+
+    def __init__(self) -> None:
+        super().__init__("player", PlayerSettings)
+        settings = self.settings
+        self._plan = plan = plan_frames(settings.sources, settings)
+        survey = survey_plan(plan, settings, strict=False)
+        description = {"settings": clock_settings(settings), "inputs": describe_inputs(plan), "survey": asdict(survey)}
+        self._progress = Progress(
+            uuid.uuid4().hex, 0, plan.skipped, {**description, "notes": plan.notes, "doubts": survey.doubts}
+        )
+        types = {"image": Image, "truth": Detection2DArray} | (
+            {"detections": Detection2DArray} if settings.predictions else {}
+        )
+        self._outlets = {
+            (side, part): self.create_publisher(kind, TopicSettings().topic(side, part), 2 * UNANSWERED)
+            for side in SIDES
+            for part, kind in types.items()
+        }
+        self._replays = self.create_publisher(RunState, "ipd/replay", latched())
+        self._heard = threading.Condition()
+        self._listening, self._answered, self._heard_at = False, 0, 0.0
+        self.create_subscription(RunState, "ipd/run", self._hear_scorer, latched())
+        self.create_subscription(IpdFrame, "ipd/frame", lambda frame: self._hear_scorer(frame.run), 10)
+        self._faults: Counter[str] = Counter()
+        self._thread = self.in_background(self._play)
+
+    def _hear_scorer(self, message: RunState) -> None:
+        scorer = convert.progress_of(message)
+        if scorer.run_id == self._progress.run_id:
+            with self._heard:
+                answered = scorer.sequence + (scorer.skipped - self._plan.skipped).total()
+                self._listening, self._answered = scorer.listening, max(self._answered, answered)
+                self._heard_at = time.monotonic()
+                self._heard.notify()
+
+    def _wait(self, ready: Callable[[], bool]) -> None:
+        with self._heard:
+            while not (ready() or self.done.is_set()):
+                if self._heard_at and time.monotonic() - self._heard_at > SCORER_GONE:
+                    raise IpdError(f"The scorer has been silent for {SCORER_GONE:.0f} s, so the replay ends here.")
+                self._heard.wait(0.02)
+
+    def _play(self) -> None:
+        self._replays.publish(convert.progress_message(self._progress))
+        self._wait(
+            lambda: self._listening and all(outlet.get_subscription_count() for outlet in self._outlets.values())
+        )
+        sent, previous, due = 0, None, time.monotonic()
+        notes: dict[str, str] = {}
+        for frame in self._plan.frames():
+            try:
+                messages = self._messages(frame)
+            except FrameError as error:
+                self._faults[error.reason] += 1
+                notes.setdefault(error.reason, str(error))
+                self.get_logger().warning(str(error))
+                continue
+            step = 0 if previous is None else frame.stamp - previous
+            # The scorer clears its queues when stamps jump back, so let them drain first.
+            self._wait(lambda: sent - self._answered < (1 if step < 0 else UNANSWERED))  # noqa: B023
+            if self.settings.rate:
+                due = max(due + max(step, 0) / SECOND / self.settings.rate, time.monotonic() - 0.5)
+            if self.done.wait(max(0, due - time.monotonic())):
+                return
+            for key, message in messages.items():
+                self._outlets[key].publish(message)
+            sent, previous = sent + 1, frame.stamp
+        self._wait(lambda: self._answered >= sent)
+        description = {**self._progress.description, "notes": [*self._plan.notes, *notes.values()]}
+        end = replace(self._progress, sequence=sent, skipped=self._plan.skipped + self._faults, description=description)
+        self._replays.publish(convert.progress_message(replace(end, finished=not self.done.is_set())))
+
+    def _messages(self, frame: FramePair) -> dict[tuple[str, str], object]:
+        head, messages = convert.header(frame.stamp, frame.name), {}
+        for side, capture in (("real", frame.real), ("sim", frame.sim)):
+            pixels = capture.image()
+            messages[side, "image"] = convert.image_message(pixels, head)
+            for part in ("truth", "detections"):
+                if (side, part) in self._outlets:
+                    messages[side, part] = convert.boxes_message(getattr(capture, part)(size_of(pixels)), head)
+        return messages
+
+    def close(self) -> None:
+        self._thread.join()
+
+
+if __name__ == "__main__":
+    main(Player)

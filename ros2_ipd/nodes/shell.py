@@ -1,0 +1,123 @@
+"""What every node shares: parameters from a settings class, QoS, and a clean way to stop."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import rclpy
+from ament_index_python import get_package_share_directory
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+
+from ros2_ipd.errors import IpdError, describe_error
+from ros2_ipd.settings import NODE_PARAMETERS, Settings, parse, refuse_unknown
+
+FRAME_HISTORY = 256  # messages on ipd/frame that wait for a busy or late monitor
+Own = TypeVar("Own", bound=Settings)
+Running = TypeVar("Running", bound="IpdNode[Any]")
+
+
+def latched(depth: int = 1) -> QoSProfile:
+    """Reliable, and kept for subscribers that come late."""
+    return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class IpdNode(Node, Generic[Own]):  # type: ignore[misc]
+    """A node whose parameters are the fields of `kind`. Setting `done` ends it."""
+
+    def __init__(self, name: str, kind: type[Own], changeable: Sequence[str] = ()) -> None:
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        self.done = threading.Event()
+        self.failure: BaseException | None = None
+        given = {key: parameter.value for key, parameter in self.get_parameters_by_prefix("").items()}
+        given = {key: value for key, value in given.items() if key != "use_sim_time" and "." not in key}
+        given.pop("start_type_description_service", None)
+        # One file may serve all nodes, so the others' parameters are no mistake.
+        refuse_unknown(given, NODE_PARAMETERS, name)
+        own = {key: value for key, value in given.items() if key in kind.model_fields and value not in ("", None)}
+        self.settings = parse(kind, own, name)
+        for key, value in self.settings.model_dump(mode="json").items():
+            if self.has_parameter(key):
+                self.undeclare_parameter(key)
+            help_text, fixed = kind.model_fields[key].description, key not in changeable
+            descriptor = ParameterDescriptor(description=help_text, read_only=fixed, dynamic_typing=True)
+            self.declare_parameter(key, "" if value is None else value, descriptor, ignore_override=True)
+
+    def every(self, seconds: float, work: Callable[[], None]) -> None:
+        """A timer that keeps running when simulated time is paused."""
+        self.create_timer(seconds, work, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def fail(self, error: BaseException) -> None:
+        """End the node from another thread, as raising would from a callback."""
+        self.failure = error
+        self.done.set()
+
+    def in_background(self, work: Callable[[], None]) -> threading.Thread:
+        """Run `work` outside the callbacks. It should return once `done` is set."""
+
+        def guarded() -> None:
+            try:
+                work()
+            except Exception as error:
+                self.fail(error)
+
+        thread = threading.Thread(target=guarded)
+        thread.start()
+        return thread
+
+    def close(self) -> None:
+        """Finish up. ROS still runs."""
+
+
+def spin(make: Callable[[], Running], args: Sequence[str] | None = None) -> Running:
+    """Run a node until it is done, or until Ctrl-C or SIGTERM, and return it."""
+    os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)  # the ROS wheels leave it unset
+    _use_large_segment()
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    rclpy.init(args=args and list(args), signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node, executor = make(), SingleThreadedExecutor()
+        executor.add_node(node)
+        try:
+            while not (stop.is_set() or node.done.is_set()):
+                executor.spin_once(timeout_sec=0.05)
+        finally:
+            node.done.set()
+            node.close()
+            executor.shutdown()
+            node.destroy_node()
+    finally:
+        rclpy.shutdown()
+    if node.failure:
+        raise node.failure
+    return node
+
+
+def main(make: Callable[[], Running]) -> None:
+    """A node's executable. Bad input ends it with one line and status 2."""
+    try:
+        spin(make)
+    except (IpdError, OSError) as error:
+        print(describe_error(error), file=sys.stderr)
+        sys.exit(2)
+
+
+def _use_large_segment() -> None:
+    """Fast DDS's default shared memory is smaller than an image. A user's own profile comes first."""
+    if not any(map(os.environ.get, ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"))):
+        local = os.environ.get("ROS_LOCALHOST_ONLY") == "1"
+        local |= os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") in ("LOCALHOST", "OFF")
+        name = "fastdds_loopback.xml" if local else "fastdds.xml"
+        variable = "FASTRTPS" if os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy") else "FASTDDS"
+        profile = Path(get_package_share_directory("ros2_ipd"), "config", name)
+        os.environ[f"{variable}_DEFAULT_PROFILES_FILE"] = str(profile)

@@ -1,0 +1,1 @@
+"""Frame pairs in, scores out."""

@@ -1,0 +1,137 @@
+"""Score messages as they arrive: match first and detect second, so that overload drops whole sets."""
+
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import NamedTuple
+
+from ros2_ipd.cores import WORKERS
+from ros2_ipd.errors import FrameError
+from ros2_ipd.inputs.bags.messages import Topic
+from ros2_ipd.inputs.boxes import decode_boxes
+from ros2_ipd.inputs.images import decode_image
+from ros2_ipd.inputs.live import Key, LiveMatcher
+from ros2_ipd.inputs.recording import BoxLoader, Capture, FramePair
+from ros2_ipd.inputs.stamps import stamp_name
+from ros2_ipd.pipeline.scorer import FrameScorer, Scored
+from ros2_ipd.settings import ScorerSettings, Side
+
+BURST = 3.0  # seconds for which a backlog may stand before it counts as overload
+FAULT_SHOWN = 5.0  # seconds
+Messages = dict[Key, tuple[Topic, bytes]]
+
+
+class _Ready(NamedTuple):
+    frame: FramePair
+    size: int
+
+
+class LiveScoring:
+    """One run. `receive` and `tick` return at once; `deliver` and `fail` are called from a worker.
+
+    A burst waits its turn. Once a backlog has stood for `BURST` seconds the newest set wins, until
+    the scorer is idle again. A `replay` limits itself, loses nothing, and names frames by frame_id.
+    """
+
+    def __init__(
+        self,
+        scorer: FrameScorer,
+        settings: ScorerSettings,
+        deliver: Callable[[Scored], None],
+        fail: Callable[[Exception], None],
+        replay: bool = False,
+    ) -> None:
+        self._scorer, self._deliver, self._fail, self._replay = scorer, deliver, fail, replay
+        self._capacity = settings.queue_megabytes * 2**20
+        self._matcher = LiveMatcher(settings, self._capacity * 3 // 4, time.monotonic())
+        self.keys = self._matcher.keys
+        self._lock = threading.RLock()
+        self._ready: deque[_Ready] = deque()
+        self._running = 0
+        self._busy_since = 0.0
+        self._fault = ("", -FAULT_SHOWN)
+
+    def receive(self, key: Key, topic: Topic, data: bytes) -> None:
+        with self._lock:
+            self._matcher.add(key, topic.stamp(data), (topic, data), len(data), time.monotonic())
+            self._advance()
+
+    def tick(self) -> None:
+        with self._lock:
+            self._advance()
+            self._matcher.expire(time.monotonic())
+
+    def flush(self) -> None:
+        """Count all that still waits as skipped."""
+        with self._lock:
+            self._matcher.flush()
+            self._matcher.skipped["overload"] += len(self._ready)
+            self._ready.clear()
+
+    @property
+    def idle(self) -> bool:
+        return not (self._running or self._ready)
+
+    @property
+    def skipped(self) -> Counter[str]:
+        with self._lock:
+            return +self._matcher.skipped
+
+    def trouble(self, topics: dict[Key, str]) -> str:
+        """Why frames are not being scored, or nothing."""
+        now = time.monotonic()
+        with self._lock:
+            return self._fault[0] if now - self._fault[1] < FAULT_SHOWN else self._matcher.trouble(topics, now)
+
+    def _advance(self) -> None:
+        now = time.monotonic()
+        if self.idle:
+            self._busy_since = now
+        for stamp, messages in self._matcher.take(now):
+            self._ready.append(_Ready(self._frame(stamp, messages), sum(len(data) for _, data in messages.values())))
+        overloaded = now - self._busy_since > BURST
+        while len(self._ready) > 1 and not self._replay:
+            if not overloaded and sum(ready.size for ready in self._ready) <= self._capacity // 4:
+                break
+            self._ready.popleft()
+            self._matcher.skipped["overload"] += 1
+        while self._ready and self._running <= WORKERS // 2:
+            self._running += 1
+            self._scorer.submit(self._ready.popleft().frame).add_done_callback(self._finish)
+
+    def _finish(self, future: Future[Scored]) -> None:
+        try:
+            try:
+                self._deliver(future.result())
+            except FrameError as error:
+                with self._lock:
+                    self._matcher.skipped[error.reason] += 1
+                    self._fault = str(error), time.monotonic()
+            with self._lock:
+                self._running -= 1
+                self._advance()
+        except Exception as error:
+            self._fail(error)
+
+    def _frame(self, stamp: int, messages: Messages) -> FramePair:
+        def boxes(key: Key) -> BoxLoader | None:
+            if key not in messages:
+                return None
+            topic, data = messages[key]
+            return lambda _: decode_boxes(topic.decode(data), topic.name)
+
+        def capture(side: Side) -> Capture:
+            topic, data = messages[side, "image"]
+            source = f"The frame on {topic.name}"
+            return Capture(
+                source,
+                lambda: decode_image(topic.decode(data), topic.name),
+                boxes((side, "truth")),
+                boxes((side, "detections")),
+            )
+
+        topic, data = messages["real", "image"]
+        name = topic.decode(data).header.frame_id if self._replay else stamp_name(stamp)
+        return FramePair(stamp, name, capture("real"), capture("sim"))

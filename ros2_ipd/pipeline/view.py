@@ -1,0 +1,18 @@
+"""One side of a frame, decoded."""
+
+from dataclasses import dataclass
+
+from ros2_ipd.arrays import Pixels
+from ros2_ipd.metric.boxes import Boxes
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    image: Pixels
+    truth: Boxes
+    detections: Boxes
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+        return self.image.shape[1], self.image.shape[0]
