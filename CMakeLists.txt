@@ -17,7 +17,7 @@ install(DIRECTORY ${PROJECT_NAME}/ DESTINATION ${python_folder}/${PROJECT_NAME}
   PATTERN "__pycache__" EXCLUDE PATTERN "*.pyc" EXCLUDE PATTERN "*.nb[ci]" EXCLUDE
   PATTERN "msg" EXCLUDE PATTERN "msg/*" EXCLUDE PATTERN "*.so" EXCLUDE)
 
-foreach(node scorer monitor player)
+foreach(node scorer monitor player sim_camera bundled_depth)
   install(PROGRAMS scripts/node DESTINATION lib/${PROJECT_NAME} RENAME ${node})
 endforeach()
 install(PROGRAMS scripts/ipd DESTINATION lib/${PROJECT_NAME})

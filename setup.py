@@ -17,7 +17,7 @@ ROS_WHEELS = (
     "rclpy[fastrtps]==9.1.2",
     *(f"{name}==5.5.1" for name in ("sensor-msgs", "diagnostic-msgs", "nav-msgs", "std-srvs")),
 )
-BORROWED = ("vision_msgs",)  # standard messages that no wheel has
+BORROWED = ("vision_msgs", "tf2_msgs")  # standard messages that no wheel has
 
 
 class BuildMessages(build_ext):

@@ -20,3 +20,7 @@ uint32 false_real       # detections that overlap no labelled rock
 uint32 false_sim
 float64 size_ratio      # simulated box side over real, after registration
 RockCrop[] crops
+
+# With no labels, in place of all the above.
+uint32 detected         # detections on both sides
+float64 agreed          # the sum of their IoUs with their twins

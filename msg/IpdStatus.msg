@@ -2,7 +2,7 @@
 std_msgs/Header header
 uint8 format 1
 
-string verdict  # gap, within_noise, rocks_disagree, too_little_data or withheld
+string verdict  # gap, within_noise, rocks_disagree, too_little_data, withheld or no_labels
 string verdict_text
 
 float64 ipd
@@ -15,6 +15,8 @@ float64[2] bias_interval
 float64 mean_iou_real
 float64 mean_iou_sim
 
+float64 agreement  # with no labels only; it is not an IPD
+
 uint64 pairs
 uint64 frames
 uint64 unpaired_real
@@ -26,6 +28,8 @@ SkipCount[] skipped
 float64 window_ipd
 float64[2] window_ipd_interval
 float64 window_noise_floor
+float64 window_agreement
 uint8 alarm  # 0, 1 or 2: OK, WARN or ERROR, as in /diagnostics
 
 string detector
+string labels  # given, projected or none

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Floats = NDArray[Any]
 Ints = NDArray[Any]
-"""Floats and Ints speak to the reader only: NumPy's stubs lose the dtype in most arithmetic."""
-Pixels = NDArray[np.uint8]
+"""The dtypes are for the reader only: the stubs of NumPy and OpenCV lose them in most operations."""
+Pixels = NDArray[Any]
 """An 8-bit picture: (H, W) grey or (H, W, 3) in blue, green, red order."""

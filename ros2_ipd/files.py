@@ -1,8 +1,9 @@
 """Reading settings files, and writing so that a crash or a full disk never leaves half a file."""
 
 import os
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,16 @@ def write_whole(path: Path, content: str | bytes) -> None:
     """Write a file whole or not at all."""
     with replacing(path) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def move_aside(folder: Path, names: Sequence[str]) -> None:
+    """Keep an earlier run's files, under earlier/ and the time at which they were written."""
+    if earlier := [folder / name for name in names if (folder / name).exists()]:
+        when = time.strftime("%Y%m%d-%H%M%S", time.localtime(earlier[0].stat().st_mtime))
+        aside = folder / "earlier" / f"{when}-{uuid.uuid4().hex[:6]}"
+        aside.mkdir(parents=True)
+        for file in earlier:
+            file.rename(aside / file.name)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

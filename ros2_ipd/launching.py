@@ -11,21 +11,25 @@ from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.substitutions import FindPackageShare
 
 from ros2_ipd.parameters import node_parameters
-from ros2_ipd.settings import Settings
+from ros2_ipd.settings.base import Settings
 
 
-def describe_launch(kind: type[Settings]) -> Any:
-    """One argument for each setting. An empty one leaves the parameter file's value, or the default."""
+def describe_launch(kind: type[Settings], defaults: str, only: str | None = None) -> Any:
+    """One argument for each setting. An empty one leaves the parameter file's value, or the default.
+
+    `defaults` is the parameter file in config/. `only` starts that node alone.
+    """
     described = {
         name: f"{field.description}" + ("" if field.default in (None, "") else f" Default: {field.default}.")
         for name, field in kind.model_fields.items()
     }
     described["use_sim_time"] = "Stamp the status with /clock."
-    default_file = PathJoinSubstitution([FindPackageShare("ros2_ipd"), "config", "validate.yaml"])
+    default_file = PathJoinSubstitution([FindPackageShare("ros2_ipd"), "config", defaults])
 
     def start(context: Any) -> list[Any]:
         values = context.launch_configurations
         given = {name: values[name] for name in described if values[name]}
+        nodes = node_parameters(Path(values["params_file"]), given, values["namespace"], only)
         return [
             Node(
                 package="ros2_ipd",
@@ -36,7 +40,7 @@ def describe_launch(kind: type[Settings]) -> Any:
                 sigterm_timeout="20",
                 on_exit=_end_launch,
             )
-            for name, parameters in node_parameters(Path(values["params_file"]), given, values["namespace"]).items()
+            for name, parameters in nodes.items()
         ]
 
     return LaunchDescription(

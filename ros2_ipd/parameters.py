@@ -7,13 +7,20 @@ from typing import Any
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.files import read_yaml
-from ros2_ipd.settings import NODE_PARAMETERS, NODES, parse, refuse_unknown
+from ros2_ipd.settings.base import parse, refuse_unknown
+from ros2_ipd.settings.nodes import NODE_PARAMETERS, NODES
 
-STARTED_BY = {"player": ("bag", "real", "sim")}
+STARTED_BY = {
+    "player": ("bag", "real", "sim"),
+    "sim_camera": ("scene",),
+    "bundled_depth": ("depth", "supersampled_depth"),
+}
 """Nodes that run only if one of these is set."""
 
 
-def node_parameters(file: Path | None, given: Mapping[str, Any], namespace: str = "") -> dict[str, dict[str, Any]]:
+def node_parameters(
+    file: Path | None, given: Mapping[str, Any], namespace: str = "", only: str | None = None
+) -> dict[str, dict[str, Any]]:
     """Each wanted node's checked parameters: those in `file`, overridden by those `given`."""
     sections = _sections(read_yaml(file), file) if file else {}
     nodes = {}
@@ -26,7 +33,8 @@ def node_parameters(file: Path | None, given: Mapping[str, Any], namespace: str 
             for key, value in entries.items()
         }
         values = {key: value for key, value in {**values, **given}.items() if value not in ("", None)}
-        if name in STARTED_BY and not any(values.get(key) for key in STARTED_BY[name]):
+        asked = any(str(values.get(key, "")).lower() not in ("", "false", "0") for key in STARTED_BY.get(name, ()))
+        if not (name == only if only else asked or name not in STARTED_BY):
             continue
         settings = parse(kind, {key: value for key, value in values.items() if key in kind.model_fields}, file or name)
         nodes[name] = settings.model_dump(mode="json", exclude_defaults=True)

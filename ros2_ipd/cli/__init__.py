@@ -17,7 +17,13 @@ COMMANDS = {
     "extract": "Write a bag's frames out for labelling.",
     "compare": "Rank the runs of several simulators.",
     "report": "Write a saved run's report.html.",
+    "tune": "Find the camera effects that close the gap.",
+    "render": "Write a data set: images, labels and depth bundles.",
+    "fold": "Make a data set from another simulator's high-resolution depth.",
     "train detector": "Train a YOLOv5n on lunar renders or on a labelled folder.",
+    "train depth": "Train a depth network on bundles.",
+    "predict depth": "Run a trained depth network on images, or export it to ONNX.",
+    "depth-study": "Run the depth experiments and write their report.",
 }
 USAGE = "\n".join(
     [
@@ -51,7 +57,7 @@ def _run(name: str, words: list[str]) -> int:
     import tyro
     from pydantic import ValidationError
 
-    from ros2_ipd.settings import explain
+    from ros2_ipd.settings.base import explain
 
     command = import_module(f"{__name__}.{name.replace(' ', '_').replace('-', '_')}")
     style = (tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone)

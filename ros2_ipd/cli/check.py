@@ -8,7 +8,7 @@ from pydantic import Field
 from tyro.conf import Positional
 
 from ros2_ipd.cli.outcome import JsonOption
-from ros2_ipd.settings import RecordingSettings
+from ros2_ipd.settings.scoring import RecordingSettings
 
 
 class Options(JsonOption, RecordingSettings):

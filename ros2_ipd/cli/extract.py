@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import Field
 from tyro.conf import Positional
 
-from ros2_ipd.settings import DetectorSettings, RecordingSettings, Side, TopicSettings
+from ros2_ipd.settings.scoring import DetectorSettings, RecordingSettings, Side, TopicSettings
 
 
 class Options(TopicSettings, DetectorSettings):
@@ -24,7 +24,7 @@ def run(options: Options) -> int:
     from ros2_ipd.pipeline.extract import extract_frames
 
     settings = RecordingSettings(**options.model_dump(include=set(TopicSettings.model_fields)))
-    (recording,) = read_bag(options.bag, [options.side], settings, ["pose"])
+    (recording,) = read_bag(options.bag, [options.side], settings, ["pose", "info"])
     detector = Detector(options) if options.prelabel else None
     written = extract_frames(recording, options.out, options.count, detector, options.bits)
     for note in recording.notes:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from ros2_ipd.cli.outcome import OutcomeOptions, conclude
 from ros2_ipd.errors import IpdError
-from ros2_ipd.settings import LiveSettings
+from ros2_ipd.settings.nodes import LiveSettings
 
 
 class Options(OutcomeOptions, LiveSettings):
@@ -29,7 +29,7 @@ def run(options: Options) -> int:
         raise IpdError("--play takes one bag, or a real and a simulated source.")
     parameters |= zip(("real", "sim"), map(str, options.play), strict=False)
     result = run_graph(parameters, options.namespace, options.params_file)
-    if not (result["pairs"] or result["skipped"] or options.as_json):
+    if not (result["frames"] or result["skipped"] or options.as_json):
         print("No frames came.")
         return 0
     return conclude(result, options)

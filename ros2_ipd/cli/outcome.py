@@ -8,7 +8,7 @@ import tyro
 from pydantic import Field
 
 from ros2_ipd.errors import IpdError
-from ros2_ipd.settings import Settings
+from ros2_ipd.settings.base import Settings
 
 
 class JsonOption(Settings):

@@ -6,7 +6,7 @@ from pydantic import Field
 from tyro.conf import Positional
 
 from ros2_ipd.cli.outcome import OutcomeOptions, conclude
-from ros2_ipd.settings import RecordingSettings
+from ros2_ipd.settings.scoring import RecordingSettings
 
 
 class Options(OutcomeOptions, RecordingSettings):

@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import Field
 from tyro.conf import Positional
 
-from ros2_ipd.settings import Settings
+from ros2_ipd.settings.base import Settings
 
 
 class Options(Settings):
@@ -16,6 +16,7 @@ class Options(Settings):
     steps: int = Field(5000, ge=1, description="Batches of 16 crops.")
     worlds: int = Field(600, ge=1, description="Lunar worlds to render, with six pictures each.")
     image_size: int = Field(640, ge=32, le=8192, multiple_of=32, description="Images are scaled to this longest side.")
+    start_from: Path | None = Field(None, description="A YOLOv5n .pt to fine-tune, such as the shipped one.")
 
 
 def run(options: Options) -> int:
@@ -27,5 +28,7 @@ def run(options: Options) -> int:
     if not options.folder:
         render_lunar_set(folder, options.worlds)
     examples, names = read_examples(folder, options.image_size)
-    print(f"Wrote {train_detector(examples, names, options.image_size, options.steps, options.out)}")
+    print(
+        f"Wrote {train_detector(examples, names, options.image_size, options.steps, options.out, options.start_from)}"
+    )
     return 0

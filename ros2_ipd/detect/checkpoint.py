@@ -47,8 +47,8 @@ class ClassicHead(torch.nn.Module):
         return torch.cat(rows, dim=1)
 
 
-def load_checkpoint(path: Path) -> Checkpoint:
-    """Raise IpdError for anything but a detection model."""
+def open_network(path: Path) -> tuple[Any, int]:
+    """The network as it was saved, and the image size that it was trained for."""
     if not hasattr(torch.serialization, "get_unsafe_globals_in_checkpoint"):
         raise IpdError(f"Opening {path} safely needs torch 2.6 or later. Upgrade it, or use an ONNX export.")
     stay_offline()
@@ -74,12 +74,17 @@ def load_checkpoint(path: Path) -> Checkpoint:
             ) from None
     if type(head) not in (modules.Detect, ClassicHead) or getattr(head, "end2end", False):
         raise IpdError(f"{path} is not a YOLOv5 box detector: it ends in {type(head).__name__}.")
+    size = (saved.get("train_args") or saved.get("opt") or {}).get("imgsz") or 640
+    return network, int(np.max(size))
+
+
+def load_checkpoint(path: Path) -> Checkpoint:
+    """The network, made ready for inference. Raise IpdError for anything but a detection model."""
+    network, image_size = open_network(path)
     for layer in network.modules():
         if isinstance(layer, torch.nn.Upsample):
             layer.recompute_scale_factor = None  # absent from files that torch 1.10 wrote
+    head = network.model[-1]
     head.export, head.dynamic, head.format = True, True, "torch"
     names = network.names.values() if isinstance(network.names, dict) else network.names
-    size = (saved.get("train_args") or saved.get("opt") or {}).get("imgsz") or 640
-    return Checkpoint(
-        network.fuse(verbose=False), list(map(str, names)), int(np.max(size)), max(32, int(head.stride.max()))
-    )
+    return Checkpoint(network.fuse(verbose=False), list(map(str, names)), image_size, max(32, int(head.stride.max())))

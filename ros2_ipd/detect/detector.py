@@ -16,7 +16,7 @@ from ros2_ipd.detect.network import Network
 from ros2_ipd.errors import FrameError, IpdError
 from ros2_ipd.limits import MAX_BOXES
 from ros2_ipd.metric.boxes import Boxes
-from ros2_ipd.settings import DetectorSettings
+from ros2_ipd.settings.scoring import DetectorSettings
 
 SHIPPED_MODEL = Path(__file__).with_name("lunar_rocks.pt")
 PADDING = (114, 114, 114)

@@ -16,6 +16,7 @@ from ros2_ipd.inputs.plan import Plan
 from ros2_ipd.inputs.poses import Poses
 from ros2_ipd.inputs.recording import Recording
 from ros2_ipd.inputs.stamps import SECOND, laps, nearest
+from ros2_ipd.metric.boxes import centres_of
 
 REACH = 10.0  # seconds searched on either side of the offset in use
 LAGS = np.linspace(-REACH, REACH, 401)
@@ -105,7 +106,7 @@ def _centres(recording: Recording, size: tuple[int, int]) -> Centres:
             corners = load(size).xyxy[:200] if load else np.empty((0, 4))
         except FrameError:
             corners = np.empty((0, 4))
-        return (corners[:, :2] + corners[:, 2:]) / 2 / size
+        return centres_of(corners) / size
 
     return centres
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, FiniteFloat, ValidationError
 from ros2_ipd.errors import FrameError, IpdError
 from ros2_ipd.inputs.recording import ANY_SIZE
 from ros2_ipd.metric.boxes import Boxes
-from ros2_ipd.settings import explain
+from ros2_ipd.settings.base import explain
 
 
 class _Image(BaseModel):

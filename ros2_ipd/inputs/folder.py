@@ -12,8 +12,10 @@ import numpy as np
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.files import read_yaml
+from ros2_ipd.inputs.camera_info import read_calibration
 from ros2_ipd.inputs.coco import read_coco
 from ros2_ipd.inputs.images import SUFFIXES, read_image
+from ros2_ipd.inputs.poses import read_poses
 from ros2_ipd.inputs.recording import BoxLoader, Labels, Recording
 from ros2_ipd.inputs.stamps import SECOND, match, stamp_in
 from ros2_ipd.inputs.yolo import read_yolo
@@ -24,7 +26,7 @@ ROLES = {"images", "labels", "predictions"}
 Value = TypeVar("Value")
 
 
-def read_folder(folder: Path) -> Recording:
+def read_folder(folder: Path, with_camera: bool = False) -> Recording:
     """Index a folder. Where its files are not named by stamp, they count as one frame a second."""
     root = folder.resolve().parent if folder.resolve().name.lower() == "images" else folder
     files = _files(root)
@@ -46,6 +48,10 @@ def read_folder(folder: Path) -> Recording:
     )
     recording.truth = _attach(_labels(root, files, predicted=False), recording)
     recording.detections = _attach(_labels(root, files, predicted=True), recording)
+    if with_camera and (root / "poses.csv").exists():
+        recording.poses = read_poses(root / "poses.csv")
+    if with_camera and (root / "camera.yaml").exists():
+        recording.calibration = read_calibration(root / "camera.yaml")
     return recording
 
 

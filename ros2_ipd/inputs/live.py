@@ -10,7 +10,7 @@ import numpy as np
 from ros2_ipd.arrays import Ints
 from ros2_ipd.inputs.plan import MISSING
 from ros2_ipd.inputs.stamps import JUMP, describe_offset, describe_unmatched, match, nanoseconds
-from ros2_ipd.settings import SIDES, Side, StreamSettings
+from ros2_ipd.settings.scoring import SIDES, Side, StreamSettings
 
 Key = tuple[Side, str]
 """A side, and "image", "truth" or "detections"."""
@@ -50,7 +50,7 @@ class LiveMatcher:
     """Makes whole sets by the rule that recordings use. Times are seconds on any steady clock."""
 
     def __init__(self, settings: StreamSettings, capacity: int, now: float) -> None:
-        parts = ["image", "truth", *(["detections"] if settings.predictions else [])]
+        parts = ["image", *settings.box_parts]
         self.keys: list[Key] = [(side, part) for part in parts for side in SIDES]
         self.skipped: Counter[str] = Counter()
         self._settings, self._capacity = settings, capacity
@@ -155,7 +155,7 @@ class LiveMatcher:
                 return describe_unmatched(
                     topics[key], queues[key].latest or 0, (queues[key].latest or 0) + self._gap(image, key)
                 )
-        return f"{topics['real', 'truth']} and {topics['sim', 'truth']} do not label the same frames."
+        return f"No stamp is on all of {', '.join(topics.values())}. Do both sides label the same frames?"
 
     def _gap(self, key: Key, other: Key) -> int:
         """The first topic's stamps minus the other's, for the messages that arrived nearest in time."""

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ros2_ipd.arrays import Ints
+from ros2_ipd.arrays import Array, Ints
 from ros2_ipd.errors import IpdError
 from ros2_ipd.inputs.bags.bag import bag_files
 from ros2_ipd.inputs.folder import read_folder, read_labels
 from ros2_ipd.inputs.recording import FramePair, Labels, Recording
-from ros2_ipd.inputs.stamps import describe_offset, laps, match_laps, nanoseconds
-from ros2_ipd.settings import SIDES, RecordingSettings, Side
+from ros2_ipd.inputs.stamps import SECOND, describe_offset, laps, match_laps, nanoseconds
+from ros2_ipd.settings.scoring import SIDES, RecordingSettings, Side
 
 MISSING = {"truth": "labels", "detections": "predictions"}
 
@@ -51,7 +51,7 @@ def open_recordings(
 
         recordings = read_bag(path, sides, settings, parts)
     elif len(sides) == 1:
-        recordings = [read_folder(path)]
+        recordings = [read_folder(path, with_camera="info" in parts)]
     elif all((path / side).is_dir() for side in sides):
         recordings = [open_recordings(path / side, [side], settings, parts)[0] for side in sides]
     else:
@@ -64,7 +64,7 @@ def open_recordings(
 
 def plan_frames(sources: Sequence[Path], settings: RecordingSettings) -> Plan:
     """Match one bag's two sides, or a real source with a simulated one."""
-    parts = ["truth", *(["detections"] if settings.predictions else [])]
+    parts = settings.box_parts
     if len(sources) == 1:
         real, sim = open_recordings(sources[0], SIDES, settings, [*parts, "pose"])
     elif len(sources) == 2:
@@ -81,8 +81,40 @@ def plan_frames(sources: Sequence[Path], settings: RecordingSettings) -> Plan:
         no_sim_frame=int((~wanted).sum()) - repeated[0],
         no_real_frame=len(sim.stamps) - int(wanted.sum()) - repeated[1],
     )
+    _drop_incomplete(wanted, skipped, parts, {"real": (real, np.arange(len(partner))), "sim": (sim, partner)})
+    if settings.align == "index" and _repeated(real):
+        real = replace(real, stamps=np.arange(len(partner)) * SECOND, timed=False)
+    elif not real.timed and sim.timed and not _repeated(sim):  # the side that has a clock lends it to the other
+        real = replace(real, stamps=sim.stamps[partner], timed=True)
+    return Plan(real, sim, np.column_stack([np.flatnonzero(wanted), partner[wanted]]), +skipped)
+
+
+def plan_real_side(sources: Sequence[Path], settings: RecordingSettings) -> Plan:
+    """The real frames that a simulator can be asked for. The plan's `sim` is its `real`."""
+    if len(sources) != 1:
+        raise IpdError("A simulator in the loop makes the simulated side, so give the real source alone.")
+    parts = [part for part in settings.box_parts if part != "truth" or settings.labels == "given"]
+    (real,) = open_recordings(sources[0], ["real"], settings, [*parts, "pose", "info"])
+    if not real.poses:
+        raise IpdError(f"{real.source} has no poses. Set --real-pose, or put a poses.csv in the folder.")
+    frames, wanted = np.arange(len(real.stamps)), np.zeros(len(real.stamps), bool)
+    for lap in laps(real.stamps):
+        wanted[lap[np.unique(real.stamps[lap], return_index=True)[1]]] = True
+    skipped = Counter(repeated_stamp=int((~wanted).sum()))
+    _drop_incomplete(wanted, skipped, parts, {"real": (real, frames)})
+    placed = np.array([frame for frame in frames[wanted] if real.poses.at(int(real.stamps[frame])) is not None])
+    if not len(placed):
+        raise IpdError(f"No frame of {real.source} lies between two of its poses. Are they on one clock?")
+    skipped["no_pose"] = int(wanted.sum()) - len(placed)
+    return Plan(real, real, np.column_stack([placed, placed]), +skipped)
+
+
+def _drop_incomplete(
+    wanted: Array, skipped: Counter[str], parts: Sequence[str], sides: dict[str, tuple[Recording, Ints]]
+) -> None:
+    """Clear `wanted` for each frame that lacks a part, and count it under the first that it lacks."""
     for part in parts:
-        for side, recording, frames in (("real", real, np.arange(len(partner))), ("sim", sim, partner)):
+        for side, (recording, frames) in sides.items():
             labels = _required(recording, side, part)
             missing = wanted & (labels.index[frames] < 0)
             skipped[f"no_{side}_{MISSING[part]}"] = int(missing.sum())
@@ -90,9 +122,6 @@ def plan_frames(sources: Sequence[Path], settings: RecordingSettings) -> Plan:
             wanted &= ~missing
     if not wanted.any():
         raise IpdError(f"No frame has all of its parts: {describe_skips(skipped)}.")
-    if not real.timed and sim.timed:  # the side that has a clock lends it to the other
-        real = replace(real, stamps=sim.stamps[partner], timed=True)
-    return Plan(real, sim, np.column_stack([np.flatnonzero(wanted), partner[wanted]]), +skipped)
 
 
 def describe_skips(skipped: Counter[str]) -> str:

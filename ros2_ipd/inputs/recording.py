@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from ros2_ipd.arrays import Array, Ints
+from ros2_ipd.inputs.camera_info import Calibration
 from ros2_ipd.inputs.poses import Poses
 from ros2_ipd.inputs.stamps import stamp_name
 from ros2_ipd.metric.boxes import Boxes
@@ -68,6 +69,7 @@ class Recording:
     poses: Poses | None = None
     notes: list[str] = field(default_factory=list)
     """What was lost in reading it."""
+    calibration: Calibration | None = None
 
     def name(self, frame: int) -> str:
         return self.names[frame] if self.names else stamp_name(int(self.stamps[frame]))

@@ -59,7 +59,12 @@ def iou_table(a: Floats, b: Floats) -> Floats:
 
 def areas(xyxy: Floats) -> Floats:
     """The area of each of (n, 4) boxes."""
-    return (xyxy[:, 2] - xyxy[:, 0]) * (xyxy[:, 3] - xyxy[:, 1])
+    return np.asarray((xyxy[:, 2] - xyxy[:, 0]) * (xyxy[:, 3] - xyxy[:, 1]))
+
+
+def centres_of(xyxy: Floats) -> Floats:
+    """The (n, 2) centres of (n, 4) boxes."""
+    return np.asarray((xyxy[:, :2] + xyxy[:, 2:]) / 2)
 
 
 def best_iou(boxes: Boxes, others: Boxes) -> Floats:

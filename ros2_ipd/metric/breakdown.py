@@ -10,7 +10,7 @@ import numpy as np
 from ros2_ipd.arrays import Array, Floats, Ints
 from ros2_ipd.metric.accumulator import wasserstein
 from ros2_ipd.metric.blocks import ABSOLUTE, REAL, SIGNED, SIM, UNIT, frame_row
-from ros2_ipd.metric.boxes import areas, iou_table
+from ros2_ipd.metric.boxes import areas, centres_of, iou_table
 from ros2_ipd.metric.frame import FrameScore
 
 GROUPS = {
@@ -48,7 +48,7 @@ class Breakdown:
 
     def add(self, score: FrameScore, stream: int) -> None:
         """Count one frame's pairs."""
-        centres = (score.real_xyxy[:, :2] + score.real_xyxy[:, 2:]) / 2
+        centres = centres_of(score.real_xyxy)
         column, row = (3 * centres / (score.width, score.height)).astype(int).clip(0, 2).T
         members: dict[str, Array] = {
             "size": np.take(GROUPS["size"], np.digitize(np.sqrt(areas(score.real_xyxy)), (16, 32, 64, 128))),

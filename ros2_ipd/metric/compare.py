@@ -5,8 +5,8 @@ import numpy as np
 from ros2_ipd.arrays import Floats, Ints
 from ros2_ipd.metric.accumulator import Interval, IpdAccumulator, wasserstein
 from ros2_ipd.metric.blocks import FRAMES
-from ros2_ipd.metric.correlation import cdf_gaps, independent_starts, pair_counts
-from ros2_ipd.metric.uncertainty import FEWEST_BLOCKS, LEVEL, area, resampled
+from ros2_ipd.metric.correlation import FEWEST_BLOCKS, cdf_gaps, independent_starts, pair_counts
+from ros2_ipd.metric.uncertainty import LEVEL, area, resampled
 
 
 def shared_share(a: IpdAccumulator, b: IpdAccumulator) -> float:

@@ -5,6 +5,7 @@ import numpy as np
 from ros2_ipd.arrays import Floats, Ints
 from ros2_ipd.metric.blocks import BINS, REAL, SIM
 
+FEWEST_BLOCKS = 10  # for an interval
 STILL = 0.35  # a view counts as unchanged within this share of the squared distance between unrelated ones
 SHORTEST_STOP = 4  # blocks
 
@@ -12,7 +13,14 @@ SHORTEST_STOP = 4  # blocks
 def independent_starts(table: Ints) -> Ints:
     """The first row of each group of rows that can be resampled on its own."""
     starts = _join_stops(table)
-    return starts[:: _correlation_length(np.add.reduceat(table, starts))]
+    joined = np.add.reduceat(table, starts)
+    counts, longest = pair_counts(joined), len(joined) // FEWEST_BLOCKS
+    length = _correlation_length(cdf_gaps(joined), counts)
+    # Rocks that stay in view make the scores of both sides persist. If only one side's do, it is a
+    # drift, such as a fault that starts halfway: the longest blocks that still give an interval cover it.
+    if length > longest >= 2 * min(_correlation_length(joined[:, side].cumsum(axis=1), counts) for side in (REAL, SIM)):
+        length = longest
+    return starts[::length]
 
 
 def cdf_gaps(table: Ints) -> Floats:
@@ -59,12 +67,11 @@ def _join_stops(table: Ints) -> Ints:
     return np.array(starts)
 
 
-def _correlation_length(table: Ints) -> int:
-    """Twice the lag at which the blocks' departures from the overall gap stop resembling each other."""
-    gaps, counts = cdf_gaps(table)[:, ::4], pair_counts(table)
-    typical = counts <= 8 * np.median(counts)  # a long stop shifts the overall gap, but is no trend
-    gaps, counts = gaps[typical], counts[typical]
-    departures = gaps - counts[:, None] * (gaps.sum(axis=0) / counts.sum())
+def _correlation_length(curves: Floats, counts: Floats) -> int:
+    """Twice the lag at which the blocks' departures from the overall curve stop resembling each other."""
+    typical = counts <= 8 * np.median(counts)  # a long stop shifts the overall curve, but is no trend
+    curves, counts = curves[typical, ::4], counts[typical]
+    departures = curves - counts[:, None] * (curves.sum(axis=0) / counts.sum())
     noise = max(0.1, 1.5 / np.sqrt(len(departures))) * (departures**2).sum()
     lag = 1
     while (departures[lag:] * departures[:-lag]).sum() > noise:

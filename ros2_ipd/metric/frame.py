@@ -40,4 +40,7 @@ class FrameScore:
     false_sim: int = 0
     """Detections that overlap no labelled rock."""
     size_ratio: float = 1.0
+    detected: int = 0
+    agreed: float = 0.0
+    """With no labels: the detections of both sides, and the sum of their IoUs with their twins."""
     crops: Sequence[Crop] = ()

@@ -43,6 +43,8 @@ class Tally:
         pairs = len(score.real_iou)
         self.counts.update(
             frames=1,
+            detected=score.detected,
+            agreed=round(score.agreed * UNIT),
             paired_frames=int(pairs > 0),
             false_real=score.false_real,
             false_sim=score.false_sim,

@@ -7,9 +7,8 @@ import numpy as np
 
 from ros2_ipd.arrays import Floats, Ints
 from ros2_ipd.metric.blocks import ABSOLUTE, BINS, SIGNED, UNIT
-from ros2_ipd.metric.correlation import cdf_gaps, pair_counts
+from ros2_ipd.metric.correlation import FEWEST_BLOCKS, cdf_gaps, pair_counts
 
-FEWEST_BLOCKS = 10
 RESAMPLES = 600
 LEVEL = 0.95
 

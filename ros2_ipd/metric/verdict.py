@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 from ros2_ipd.metric.accumulator import Summary
 from ros2_ipd.metric.blocks import UNIT
+from ros2_ipd.metric.correlation import FEWEST_BLOCKS
 from ros2_ipd.metric.pairing.outcome import REFUSALS
 from ros2_ipd.metric.tally import Tally
-from ros2_ipd.metric.uncertainty import FEWEST_BLOCKS
 
 RESOLUTION = 0.05  # "within noise" needs enough data to have seen a gap of this size
 ROCKS_DISAGREE = 0.1  # paired IPD
 SIZE_MISMATCH = 1.2
 BROKEN = ("bad_image", "bad_labels", "bad_message", "over_bit_depth", "too_many_boxes", "unknown_class")
-UNDECIDED = ("withheld", "too_little_data")
+UNDECIDED = ("withheld", "too_little_data", "no_labels")
 
 
 class Verdict(NamedTuple):
-    """`kind` is gap, within_noise, rocks_disagree, too_little_data or withheld."""
+    """`kind` is gap, within_noise, rocks_disagree, too_little_data, withheld or no_labels."""
 
     kind: str
     text: str
@@ -45,8 +45,19 @@ def coverage(tally: Tally, pairs: int) -> Coverage:
     )
 
 
+def agreement_of(tally: Tally) -> float | None:
+    """From 0 to 1, for a run without labels."""
+    return tally.counts["agreed"] / UNIT / tally.counts["detected"] if tally.counts["detected"] else None
+
+
 def judge(tally: Tally, summary: Summary) -> Verdict:
     """Withhold the verdict if the number is hollow; otherwise weigh it against the noise."""
+    if tally.settings.get("labels") == "none":
+        agreed = "are not known yet" if (share := agreement_of(tally)) is None else f"agree by {share:.3f}"
+        return Verdict(
+            "no_labels",
+            " ".join([f"With no labels there is no IPD; the two sides' detections {agreed}.", *tally.doubts]),
+        )
     if reason := _hollow(tally, coverage(tally, summary.pairs)):
         return Verdict("withheld", f"No verdict. {reason}")
     frames, ipd, floor = tally.counts["paired_frames"], summary.ipd, summary.noise_floor

@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from sensor_msgs.msg import Image
+from geometry_msgs.msg import PoseStamped
+from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
 from ros2_ipd.arrays import Array
+from ros2_ipd.inputs.camera_info import Calibration
 from ros2_ipd.inputs.stamps import SECOND
 from ros2_ipd.metric.boxes import Boxes
 from ros2_ipd.metric.frame import Crop, FrameScore
@@ -38,6 +40,8 @@ _SCALARS = (
     "false_real",
     "false_sim",
     "size_ratio",
+    "detected",
+    "agreed",
 )
 _ARRAYS = ("real_iou", "sim_iou", "real_xyxy", "sim_xyxy", "brightness")
 
@@ -88,6 +92,25 @@ def boxes_message(boxes: Boxes, head: Header) -> Detection2DArray:
     return Detection2DArray(header=head, detections=detections)
 
 
+def info_message(calibration: Calibration, head: Header) -> CameraInfo:
+    message = CameraInfo(header=head, **{name: list(getattr(calibration, name)) for name in "kdrp"})
+    message.width, message.height, message.distortion_model = (
+        calibration.width,
+        calibration.height,
+        calibration.distortion_model,
+    )
+    message.binning_x, message.binning_y = calibration.binning
+    message.roi.x_offset, message.roi.y_offset, message.roi.width, message.roi.height = calibration.roi
+    return message
+
+
+def pose_message(row: Array, head: Header) -> PoseStamped:
+    message = PoseStamped(header=head)
+    place, turn = message.pose.position, message.pose.orientation
+    place.x, place.y, place.z, turn.x, turn.y, turn.z, turn.w = row.tolist()
+    return message
+
+
 def progress_message(progress: Progress) -> RunState:
     plain = {name: getattr(progress, name) for name in ("run_id", "sequence", "listening", "finished", "trouble")}
     return RunState(**plain, skipped=_skip_counts(progress.skipped), description=json.dumps(progress.description))
@@ -126,6 +149,7 @@ def status_message(result: Result, window: Mapping[str, Any], alarm: int, head: 
     values = {**result, **{f"window_{name}": value for name, value in window.items()}}
     values |= {"skipped": _skip_counts(result["skipped"]), "alarm": alarm, "header": head}
     values |= {"detector": detector_name(result["settings"]), "format": IpdStatus.FORMAT__DEFAULT}
+    values["labels"] = result["settings"].get("labels", "")
     message = IpdStatus()
     for name in message.get_fields_and_field_types():
         unknown = [math.nan, math.nan] if name.endswith("interval") else math.nan

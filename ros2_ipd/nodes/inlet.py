@@ -5,9 +5,9 @@ from importlib import import_module
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from ros2_ipd.inputs.bags.messages import Topic
+from ros2_ipd.inputs.bags.messages import INFO_TYPES, Topic
 
 
 class Inlet:
@@ -25,8 +25,8 @@ class Inlet:
         self.wrong_type = ""
         self._node, self._types, self._receive, self._depth = node, types, receive, depth
         self._subscription: Any = None
-        self._kind = ("", False)
-        self._subscribe(types[0], reliable=True)
+        self._kind = ("", False, False)
+        self._subscribe(types[0], reliable=True, kept=False)
         self.refresh()
 
     def refresh(self) -> None:
@@ -36,7 +36,9 @@ class Inlet:
         self.wrong_type = publishers[0].topic_type if publishers and not usable else ""
         if usable:
             reliable = all(publisher.qos_profile.reliability == ReliabilityPolicy.RELIABLE for publisher in usable)
-            self._subscribe(usable[0].topic_type, reliable)
+            # A calibration may be sent just once, and kept for late subscribers.
+            kept = all(publisher.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL for publisher in usable)
+            self._subscribe(usable[0].topic_type, reliable, kept and self._types == INFO_TYPES)
 
     @property
     def reliability(self) -> str:
@@ -53,18 +55,19 @@ class Inlet:
         ]
         return f"Nobody publishes {self.name}" + (f"; there is {', '.join(others)}." if others else ".")
 
-    def _subscribe(self, kind: str, reliable: bool) -> None:
-        if (kind, reliable) == self._kind:
+    def _subscribe(self, kind: str, reliable: bool, kept: bool) -> None:
+        if (kind, reliable, kept) == self._kind:
             return
         if self._subscription:
             self._node.destroy_subscription(self._subscription)
         package, _, name = kind.split("/")
         policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
-        topic, self._kind = Topic(self.name, kind), (kind, reliable)
+        durability = DurabilityPolicy.TRANSIENT_LOCAL if kept else DurabilityPolicy.VOLATILE
+        topic, self._kind = Topic(self.name, kind), (kind, reliable, kept)
         self._subscription = self._node.create_subscription(
             getattr(import_module(f"{package}.msg"), name),
             self.name,
             lambda data: self._receive(topic, data),
-            QoSProfile(depth=self._depth, reliability=policy),
+            QoSProfile(depth=self._depth, reliability=policy, durability=durability),
             raw=True,
         )

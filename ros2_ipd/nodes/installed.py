@@ -20,6 +20,7 @@ def require_ros() -> None:
     for package, advice in (
         ("ros2_ipd.msg", "Install the package, and leave its source folder."),
         ("vision_msgs", "Run rosdep."),
+        ("tf2_msgs", "Run rosdep."),
     ):
         if find_spec(package) is None:
             raise IpdError(f"The {package} messages are missing. {advice}")

@@ -9,7 +9,8 @@ from ros2_ipd.inputs.live import Key, LiveMatcher
 from ros2_ipd.nodes.inlet import Inlet
 from ros2_ipd.nodes.shell import IpdNode, spin
 from ros2_ipd.pipeline.checkup import OF_INTEREST, Checkup, Observation
-from ros2_ipd.settings import Settings, StreamSettings
+from ros2_ipd.settings.base import Settings
+from ros2_ipd.settings.scoring import StreamSettings
 
 
 class Listener(IpdNode[Settings]):

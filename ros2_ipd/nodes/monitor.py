@@ -5,7 +5,6 @@ import os
 import tempfile
 import threading
 import time
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +22,7 @@ from ros2_ipd.report.live_run import LiveRun, Progress
 from ros2_ipd.report.result import Result, figure, make_result, summary_text
 from ros2_ipd.report.run_folder import RunFolder
 from ros2_ipd.report.server import serve_page
-from ros2_ipd.settings import MonitorSettings
+from ros2_ipd.settings.nodes import MonitorSettings
 
 SCORER_SILENT, LAST_FRAMES, LOG_EVERY = 4.0, 3.0, 1.0  # seconds
 SHARE_OF_A_CORE = 0.1  # for working out the figures
@@ -77,12 +76,12 @@ class Monitor(IpdNode[MonitorSettings]):
         if self._stale and now >= self._next_status:
             self._publish_status()
             self._next_status = now + min(0.25, (time.monotonic() - now) / SHARE_OF_A_CORE)
-            if self.result["pairs"] and now - self._logged_at > LOG_EVERY:
+            name = "ipd" if self.result["agreement"] is None else "agreement"
+            if self.result[name] is not None and now - self._logged_at > LOG_EVERY:
                 self._logged_at = now
-                counts = f"{self.result['pairs']} rocks in {self.result['frames']} frames"
-                self.get_logger().info(
-                    f"IPD {figure(self.result, 'ipd')} from {counts}; window {figure(self._window, 'ipd')}"
-                )
+                title = "IPD" if name == "ipd" else "Agreement"
+                total = f"{title} {figure(self.result, name)} over {self.result['frames']} frames"
+                self.get_logger().info(f"{total}; window {self._window[name] or 0:.3f} {self.run.window.level.name}")
         if now - self._diagnosed_at > 0.5:
             self._diagnosed_at = now
             self._publish_diagnostics()
@@ -98,7 +97,7 @@ class Monitor(IpdNode[MonitorSettings]):
     def _publish_status(self) -> None:
         self._stale = False
         self.result: Result = make_result(self.run.tally)
-        self._window = asdict(self.run.window.update())
+        self._window = self.run.window.update()
         self._statuses.publish(
             convert.status_message(self.result, self._window, int(self.run.window.level), self._header())
         )
@@ -107,14 +106,25 @@ class Monitor(IpdNode[MonitorSettings]):
         silent = time.monotonic() - self._heard_at > SCORER_SILENT
         trouble = self._disk_trouble or ("The scorer is silent." if silent else self.scorer and self.scorer.trouble)
         return {
-            "fidelity": fidelity_health(self.result, self._window, self.run.window.level, self.settings.alarm_ipd),
+            "fidelity": fidelity_health(self.result, self._window, self.run.window.level, self.settings),
             "input": (Level.WARN, trouble) if trouble else (Level.OK, "Frames are being matched."),
         }
 
     def _publish_diagnostics(self) -> None:
-        figures = ("verdict", "ipd", "noise_floor", "paired_ipd", "bias", "pairs", "unpaired_real", "unpaired_sim")
+        figures = (
+            "verdict",
+            "ipd",
+            "noise_floor",
+            "paired_ipd",
+            "bias",
+            "agreement",
+            "pairs",
+            "unpaired_real",
+            "unpaired_sim",
+        )
         values = {
-            "fidelity": {name: self.result[name] for name in figures} | {"window_ipd": self._window["ipd"]},
+            "fidelity": {name: self.result[name] for name in figures}
+            | {f"window_{name}": self._window[name] for name in ("ipd", "agreement")},
             "input": {name: self.result[name] for name in ("frames", "refused_frames")} | self.result["skipped"],
         }
         statuses = [

@@ -7,13 +7,16 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, replace
 
-from sensor_msgs.msg import Image
+from geometry_msgs.msg import PoseStamped
+from sensor_msgs.msg import CameraInfo, Image
 from vision_msgs.msg import Detection2DArray
 
 from ros2_ipd.cores import WORKERS
 from ros2_ipd.errors import FrameError, IpdError
+from ros2_ipd.inputs.frames import mount_matrix
 from ros2_ipd.inputs.images import size_of
-from ros2_ipd.inputs.plan import plan_frames
+from ros2_ipd.inputs.plan import plan_frames, plan_real_side
+from ros2_ipd.inputs.poses import pose_matrix, pose_row
 from ros2_ipd.inputs.recording import FramePair
 from ros2_ipd.inputs.stamps import SECOND
 from ros2_ipd.msg import IpdFrame, RunState
@@ -22,7 +25,8 @@ from ros2_ipd.nodes.shell import IpdNode, latched, main
 from ros2_ipd.pipeline.offline import clock_settings, describe_inputs
 from ros2_ipd.pipeline.survey import survey_plan
 from ros2_ipd.report.live_run import Progress
-from ros2_ipd.settings import SIDES, PlayerSettings, TopicSettings
+from ros2_ipd.settings.nodes import PlayerSettings
+from ros2_ipd.settings.scoring import Side
 
 UNANSWERED = WORKERS // 2 + 2  # frames
 SCORER_GONE = 60.0  # seconds of silence
@@ -34,18 +38,26 @@ class Player(IpdNode[PlayerSettings]):
     def __init__(self) -> None:
         super().__init__("player", PlayerSettings)
         settings = self.settings
-        self._plan = plan = plan_frames(settings.sources, settings)
+        self._sides = settings.replayed
+        self._plan = plan = (plan_real_side if self._sides == ("real",) else plan_frames)(settings.sources, settings)
+        if settings.scene and not plan.real.calibration:
+            raise IpdError(f"{plan.real.source} has no CameraInfo to render with. Set real_info, or add a camera.yaml.")
+        if settings.world_frame and "sim" not in self._sides:
+            raise IpdError("A replay takes poses from a pose topic, not from /tf. For /tf, use `ros2 bag play`.")
+        self._mount = mount_matrix(settings)
         survey = survey_plan(plan, settings, strict=False)
         description = {"settings": clock_settings(settings), "inputs": describe_inputs(plan), "survey": asdict(survey)}
         self._progress = Progress(
             uuid.uuid4().hex, 0, plan.skipped, {**description, "notes": plan.notes, "doubts": survey.doubts}
         )
-        types = {"image": Image, "truth": Detection2DArray} | (
-            {"detections": Detection2DArray} if settings.predictions else {}
-        )
+        types = {"image": Image, **dict.fromkeys(settings.box_parts, Detection2DArray)}
+        if "sim" not in self._sides:
+            types |= {"info": CameraInfo, "pose": PoseStamped} if plan.real.calibration else {"pose": PoseStamped}
+            if settings.labels == "projected":
+                del types["truth"]
         self._outlets = {
-            (side, part): self.create_publisher(kind, TopicSettings().topic(side, part), 2 * UNANSWERED)
-            for side in SIDES
+            (side, part): self.create_publisher(kind, settings.live_topic(side, part), 2 * UNANSWERED)
+            for side in self._sides
             for part, kind in types.items()
         }
         self._replays = self.create_publisher(RunState, "ipd/replay", latched())
@@ -74,9 +86,9 @@ class Player(IpdNode[PlayerSettings]):
 
     def _play(self) -> None:
         self._replays.publish(convert.progress_message(self._progress))
-        self._wait(
-            lambda: self._listening and all(outlet.get_subscription_count() for outlet in self._outlets.values())
-        )
+        awaited = [outlet for (_, part), outlet in self._outlets.items() if part != "info" or self.settings.scene]
+        self._wait(lambda: self._listening and all(outlet.get_subscription_count() for outlet in awaited))
+        window = UNANSWERED if "sim" in self._sides else 1
         sent, previous, due = 0, None, time.monotonic()
         notes: dict[str, str] = {}
         for frame in self._plan.frames():
@@ -89,7 +101,7 @@ class Player(IpdNode[PlayerSettings]):
                 continue
             step = 0 if previous is None else frame.stamp - previous
             # The scorer clears its queues when stamps jump back, so let them drain first.
-            self._wait(lambda: sent - self._answered < (1 if step < 0 else UNANSWERED))  # noqa: B023
+            self._wait(lambda: sent - self._answered < (1 if step < 0 else window))  # noqa: B023
             if self.settings.rate:
                 due = max(due + max(step, 0) / SECOND / self.settings.rate, time.monotonic() - 0.5)
             if self.done.wait(max(0, due - time.monotonic())):
@@ -102,14 +114,21 @@ class Player(IpdNode[PlayerSettings]):
         end = replace(self._progress, sequence=sent, skipped=self._plan.skipped + self._faults, description=description)
         self._replays.publish(convert.progress_message(replace(end, finished=not self.done.is_set())))
 
-    def _messages(self, frame: FramePair) -> dict[tuple[str, str], object]:
-        head, messages = convert.header(frame.stamp, frame.name), {}
-        for side, capture in (("real", frame.real), ("sim", frame.sim)):
+    def _messages(self, frame: FramePair) -> dict[tuple[Side, str], object]:
+        """In the order in which to publish them: a pose, which sets a simulator going, comes last."""
+        head, real = convert.header(frame.stamp, frame.name), self._plan.real
+        messages: dict[tuple[Side, str], object] = {}
+        for side, capture in zip(self._sides, (frame.real, frame.sim), strict=False):
             pixels = capture.image()
             messages[side, "image"] = convert.image_message(pixels, head)
-            for part in ("truth", "detections"):
+            for part in self.settings.box_parts:
                 if (side, part) in self._outlets:
                     messages[side, part] = convert.boxes_message(getattr(capture, part)(size_of(pixels)), head)
+        if ("real", "info") in self._outlets and real.calibration:
+            messages["real", "info"] = convert.info_message(real.calibration, head)
+        if ("real", "pose") in self._outlets and real.poses and (row := real.poses.at(frame.stamp)) is not None:
+            optical = pose_row(pose_matrix(row) @ self._mount)
+            messages["real", "pose"] = convert.pose_message(optical, convert.header(frame.stamp, "map"))
         return messages
 
     def close(self) -> None:

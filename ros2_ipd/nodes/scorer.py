@@ -20,9 +20,9 @@ from ros2_ipd.pipeline.pictures import overlay
 from ros2_ipd.pipeline.scorer import FrameScorer, Scored
 from ros2_ipd.pipeline.survey import Survey
 from ros2_ipd.report.live_run import Progress
-from ros2_ipd.settings import ScorerSettings, TopicSettings
+from ros2_ipd.settings.nodes import ScorerSettings
 
-HEARTBEAT, REPEAT_TROUBLE = 1.0, 10.0  # seconds
+HEARTBEAT = 1.0  # seconds
 
 
 class Scorer(IpdNode[ScorerSettings]):
@@ -34,12 +34,10 @@ class Scorer(IpdNode[ScorerSettings]):
         self._runs = self.create_publisher(RunState, "ipd/run", latched())
         self._overlays = self.create_publisher(Image, "ipd/overlay", 1)
         self._said: tuple[Progress | None, float] = None, 0.0
-        self._warned = -REPEAT_TROUBLE
         self._begin(None)
-        # In a replay, the topic settings name what is in the bag, and the player uses the defaults.
-        names = TopicSettings() if self.settings.sources else self.settings
         self._inlets = {
-            key: Inlet(self, names.topic(*key), TYPES[key[1]], partial(self._receive, key)) for key in self._live.keys
+            key: Inlet(self, self.settings.live_topic(*key), TYPES[key[1]], partial(self._receive, key))
+            for key in self._live.keys
         }
         self.create_subscription(RunState, "ipd/replay", self._hear_player, latched())
         self.every(0.05, self._tick)
@@ -49,7 +47,8 @@ class Scorer(IpdNode[ScorerSettings]):
         self._run_id = replay.run_id if replay else uuid.uuid4().hex
         self._scorer.begin(Survey(**replay.description["survey"]) if replay else Survey())
         # The player has matched the frames already, and gives each one stamp.
-        settings = self.settings.model_copy(update={"align": "stamp", "time_offset": 0.0} if replay else {})
+        matched = replay and self.settings.replayed != ("real",)
+        settings = self.settings.model_copy(update={"align": "stamp", "time_offset": 0.0} if matched else {})
         self._live = LiveScoring(self._scorer, settings, self._publish, self.fail, replay=replay is not None)
 
     def _receive(self, key: Key, topic: Topic, data: bytes) -> None:
@@ -71,9 +70,8 @@ class Scorer(IpdNode[ScorerSettings]):
         if self.settings.sources and not self._replay:
             return
         progress, now = self._progress(), time.monotonic()
-        if progress.trouble and now - self._warned > REPEAT_TROUBLE:
-            self._warned = now
-            self.get_logger().warning(progress.trouble)
+        if progress.trouble:
+            self.warn(progress.trouble)
         if progress != self._said[0] or now - self._said[1] > HEARTBEAT:
             self._said = progress, now
             self._runs.publish(convert.progress_message(progress))

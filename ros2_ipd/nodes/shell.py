@@ -4,13 +4,14 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import rclpy
 from ament_index_python import get_package_share_directory
-from rcl_interfaces.msg import ParameterDescriptor
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -18,9 +19,11 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from ros2_ipd.errors import IpdError, describe_error
-from ros2_ipd.settings import NODE_PARAMETERS, Settings, parse, refuse_unknown
+from ros2_ipd.settings.base import Settings, parse, refuse_unknown
+from ros2_ipd.settings.nodes import NODE_PARAMETERS
 
 FRAME_HISTORY = 256  # messages on ipd/frame that wait for a busy or late monitor
+REPEAT_WARNING = 10.0  # seconds
 Own = TypeVar("Own", bound=Settings)
 Running = TypeVar("Running", bound="IpdNode[Any]")
 
@@ -35,6 +38,7 @@ class IpdNode(Node, Generic[Own]):  # type: ignore[misc]
 
     def __init__(self, name: str, kind: type[Own], changeable: Sequence[str] = ()) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        self._warned = -REPEAT_WARNING
         self.done = threading.Event()
         self.failure: BaseException | None = None
         given = {key: parameter.value for key, parameter in self.get_parameters_by_prefix("").items()}
@@ -50,6 +54,22 @@ class IpdNode(Node, Generic[Own]):  # type: ignore[misc]
             help_text, fixed = kind.model_fields[key].description, key not in changeable
             descriptor = ParameterDescriptor(description=help_text, read_only=fixed, dynamic_typing=True)
             self.declare_parameter(key, "" if value is None else value, descriptor, ignore_override=True)
+        self.add_on_set_parameters_callback(self._change)
+
+    def _change(self, parameters: Sequence[Any]) -> SetParametersResult:
+        kind = type(self.settings)
+        changes = {parameter.name: parameter.value for parameter in parameters if parameter.name in kind.model_fields}
+        try:
+            self.settings = parse(kind, self.settings.model_dump() | changes, self.get_name())
+        except IpdError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def warn(self, text: str) -> None:
+        """Log a lasting trouble now and then, not for every frame."""
+        if time.monotonic() - self._warned > REPEAT_WARNING:
+            self._warned = time.monotonic()
+            self.get_logger().warning(text)
 
     def every(self, seconds: float, work: Callable[[], None]) -> None:
         """A timer that keeps running when simulated time is paused."""

@@ -11,7 +11,7 @@ from ros2_ipd.metric.pairing.stream import HISTORY_FRAMES
 from ros2_ipd.pipeline.offline import score_frames
 from ros2_ipd.pipeline.scorer import FrameScorer
 from ros2_ipd.pipeline.survey import Survey, survey_plan
-from ros2_ipd.settings import RecordingSettings
+from ros2_ipd.settings.scoring import RecordingSettings
 
 
 @dataclass(frozen=True)

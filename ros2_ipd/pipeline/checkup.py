@@ -9,15 +9,15 @@ import numpy as np
 
 from ros2_ipd.errors import FrameError, IpdError
 from ros2_ipd.inputs.bags.bag import Bag, bag_files
-from ros2_ipd.inputs.bags.messages import BOX_TYPES, IMAGE_TYPES, POSE_TYPES, Topic
+from ros2_ipd.inputs.bags.messages import BOX_TYPES, IMAGE_TYPES, INFO_TYPES, POSE_TYPES, Topic
 from ros2_ipd.inputs.boxes import decode_boxes
 from ros2_ipd.inputs.images import bits_used, decode_image
 from ros2_ipd.inputs.plan import describe_skips, plan_frames
 from ros2_ipd.inputs.stamps import SECOND, laps
 from ros2_ipd.pipeline.survey import survey_plan
-from ros2_ipd.settings import RecordingSettings
+from ros2_ipd.settings.scoring import RecordingSettings
 
-OF_INTEREST = (*IMAGE_TYPES, *BOX_TYPES, *POSE_TYPES, "sensor_msgs/msg/CameraInfo")
+OF_INTEREST = (*IMAGE_TYPES, *BOX_TYPES, *POSE_TYPES, *INFO_TYPES)
 LARGE = 500_000  # bytes; about Fast DDS's default shared-memory segment
 
 
@@ -87,7 +87,7 @@ class Observation:
             say(self._fault)
         if topic.type in IMAGE_TYPES and "best_effort" in topic.reliability and self._size > LARGE:
             say(f"{topic.name} is best effort, which loses large images. Make it reliable, or use config/fastdds.xml.")
-        if not stamped or len(stamps) < 3 or topic.type.endswith("CameraInfo"):
+        if not stamped or len(stamps) < 3 or topic.type in INFO_TYPES:
             return
         steps = np.diff(stamps)
         if not np.ptp(stamps):

@@ -14,7 +14,9 @@ from ros2_ipd.arrays import Array, Floats
 from ros2_ipd.detect.detector import Detector
 from ros2_ipd.errors import FrameError, IpdError
 from ros2_ipd.files import replacing, write_whole
+from ros2_ipd.inputs.camera_info import format_calibration
 from ros2_ipd.inputs.images import encode_image, size_of, to_eight_bits
+from ros2_ipd.inputs.poses import Poses, format_poses
 from ros2_ipd.inputs.recording import Recording
 from ros2_ipd.inputs.yolo import format_yolo
 from ros2_ipd.metric.boxes import Boxes
@@ -36,13 +38,12 @@ def extract_frames(
     if count and count < len(frames):
         frames = _distinct_views(recording, frames, count)
     names = detector.names if detector else ["rock"]
-    poses, tasks, written = ["frame,stamp_ns,x,y,z,qx,qy,qz,qw"], [], 0
+    poses, tasks, written = {}, [], 0
     for frame, pixels in _images(recording, frames, "Writing"):
         name, stamp, image = recording.name(frame), int(recording.stamps[frame]), to_eight_bits(pixels, bits, "real")
         write_whole(out / "images" / f"{name}.png", encode_image(image))
         written += 1
-        if recording.poses and (pose := recording.poses.at(stamp)) is not None:
-            poses.append(",".join([name, str(stamp), *(f"{value:.9g}" for value in pose)]))
+        poses[stamp] = recording.poses.at(stamp) if recording.poses else None
         if detector:
             boxes = detector(image)
             boxes = boxes[(boxes.xyxy[:, 2:] - boxes.xyxy[:, :2]).min(axis=1) >= 1]
@@ -51,8 +52,10 @@ def extract_frames(
     if not written:
         raise IpdError(recording.notes[-1])
     write_whole(out / "classes.txt", "".join(f"{name}\n" for name in names))
-    if recording.poses:
-        write_whole(out / "poses.csv", "\n".join(poses) + "\n")
+    if known := Poses.of(poses):
+        write_whole(out / "poses.csv", format_poses(known))
+    if recording.calibration:
+        write_whole(out / "camera.yaml", format_calibration(recording.calibration))
     if detector:
         _zip_for_cvat(out, names)
         write_whole(out / "label_studio.json", json.dumps(tasks))

@@ -16,7 +16,8 @@ from ros2_ipd.inputs.live import Key, LiveMatcher
 from ros2_ipd.inputs.recording import BoxLoader, Capture, FramePair
 from ros2_ipd.inputs.stamps import stamp_name
 from ros2_ipd.pipeline.scorer import FrameScorer, Scored
-from ros2_ipd.settings import ScorerSettings, Side
+from ros2_ipd.settings.nodes import ScorerSettings
+from ros2_ipd.settings.scoring import Side
 
 BURST = 3.0  # seconds for which a backlog may stand before it counts as overload
 FAULT_SHOWN = 5.0  # seconds

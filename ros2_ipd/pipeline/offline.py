@@ -11,7 +11,7 @@ from ros2_ipd.inputs.plan import Plan
 from ros2_ipd.inputs.recording import FramePair
 from ros2_ipd.metric.frame import FrameScore
 from ros2_ipd.pipeline.scorer import FrameScorer, Scored
-from ros2_ipd.settings import StreamSettings
+from ros2_ipd.settings.scoring import StreamSettings
 
 
 def score_frames(frames: Iterable[FramePair], scorer: FrameScorer) -> Iterator[FrameScore | FrameError]:
@@ -39,4 +39,4 @@ def clock_settings(settings: StreamSettings) -> dict[str, Any]:
 
 def describe_inputs(plan: Plan) -> dict[str, str]:
     """Where the frames came from, for the result."""
-    return {"real": plan.real.source, "sim": plan.sim.source}
+    return {"real": plan.real.source, "sim": "a simulator in lock step" if plan.sim is plan.real else plan.sim.source}

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from ros2_ipd.arrays import Floats
+from ros2_ipd.metric.agreement import agreement
 from ros2_ipd.metric.boxes import best_iou
 from ros2_ipd.metric.frame import Crop, FrameScore
 from ros2_ipd.metric.pairing.outcome import Pairing
@@ -39,6 +40,12 @@ def score_frame(stamp: int, name: str, real: View, sim: View, pairing: Pairing) 
         size_ratio=pairing.size_ratio,
         crops=[Crop(pair, close_up(real, real_rows[pair]), close_up(sim, sim_rows[pair])) for pair in worst],
     )
+
+
+def score_unlabelled(stamp: int, name: str, real: View, sim: View, pairing: Pairing) -> FrameScore:
+    """`pairing` is of the detections. Where it refuses, they do not agree at all."""
+    detected, agreed = agreement(real.detections, sim.detections, pairing, real.size, sim.size)
+    return FrameScore(stamp, name, *real.size, detected=detected, agreed=agreed)
 
 
 def _brightness(view: View, xyxy: Floats) -> Floats:

@@ -11,19 +11,20 @@ import numpy as np
 
 from ros2_ipd.cores import WORKERS
 from ros2_ipd.detect.detector import Detector
-from ros2_ipd.errors import FrameError
+from ros2_ipd.errors import FrameError, IpdError
 from ros2_ipd.inputs.boxes import fit_to_image
 from ros2_ipd.inputs.images import bits_used, size_of, to_eight_bits
-from ros2_ipd.inputs.recording import Capture, FramePair
+from ros2_ipd.inputs.recording import FramePair
 from ros2_ipd.metric.boxes import Boxes
 from ros2_ipd.metric.classes import ClassMap
 from ros2_ipd.metric.frame import FrameScore
 from ros2_ipd.metric.pairing.outcome import Pairing
 from ros2_ipd.metric.pairing.stream import StreamPairer
-from ros2_ipd.pipeline.score import score_frame
+from ros2_ipd.pipeline.score import score_frame, score_unlabelled
 from ros2_ipd.pipeline.survey import Survey
 from ros2_ipd.pipeline.view import View
-from ros2_ipd.settings import SIDES, ScoringSettings, Side
+from ros2_ipd.render.sensor import apply_effects, read_effects
+from ros2_ipd.settings.scoring import SIDES, ScoringSettings, Side
 
 
 class Scored(NamedTuple):
@@ -39,6 +40,11 @@ class FrameScorer:
     def __init__(self, settings: ScoringSettings) -> None:
         cv2.setNumThreads(0)  # the workers fill the cores
         self.settings = settings
+        if settings.sim_effects and settings.predictions:
+            raise IpdError(
+                "Effects cannot change detections that are already made. Leave out sim_effects or predictions."
+            )
+        self._effects = read_effects(settings.sim_effects) if settings.sim_effects else None
         self.detector = None if settings.predictions else Detector(settings)
         self._workers = ThreadPoolExecutor(WORKERS, "look")
         self._in_order = ThreadPoolExecutor(1, "pair")
@@ -68,32 +74,38 @@ class FrameScorer:
         return {
             **(self.detector.describe() if self.detector else given),
             "pairing": self.settings.pair_by,
+            "labels": self.settings.labels,
+            "effects": self._effects and self._effects.model_dump(),
             "classes": self.settings.classes,
             **{f"{side}_bits": self._bits.get(side) for side in SIDES},
         }
 
     def submit(self, frame: FramePair) -> Future[Scored]:
         """Start on a frame. The future raises FrameError if it cannot be scored."""
-        looks = self._workers.submit(self.look, "real", frame.real), self._workers.submit(self.look, "sim", frame.sim)
+        looks = self._workers.submit(self.look, "real", frame), self._workers.submit(self.look, "sim", frame)
         return self._in_order.submit(lambda: self.score(frame, looks[0].result(), looks[1].result()))
 
     def recall(self, frames: Iterable[FramePair]) -> None:
         """Pair frames that were scored elsewhere, for the history that they leave."""
+        detect = self.settings.labels == "none"  # then it is the detections that are paired
 
         def look(frame: FramePair) -> tuple[FramePair, View, View]:
-            return frame, self.look("real", frame.real, detect=False), self.look("sim", frame.sim, detect=False)
+            return frame, self.look("real", frame, detect), self.look("sim", frame, detect)
 
         for future in [self._workers.submit(look, frame) for frame in frames]:
             with suppress(FrameError):
                 self.score(*future.result())
 
-    def look(self, side: Side, capture: Capture, detect: bool = True) -> View:
+    def look(self, side: Side, frame: FramePair, detect: bool = True) -> View:
         """Decode one side and find its rocks."""
+        capture, stamp = frame.real if side == "real" else frame.sim, frame.stamp
         pixels = capture.image()
         bits = self._bits.get(side) or self._bits.setdefault(side, bits_used(pixels))
         image, size = to_eight_bits(pixels, bits, side), size_of(pixels)
-        assert capture.truth
-        truth = fit_to_image(capture.truth(size), size, capture.source)
+        if self._effects and side == "sim" and detect:
+            image = apply_effects(image, self._effects, stamp)
+        labelled = self.settings.labels != "none"
+        truth = fit_to_image(capture.truth(size), size, capture.source) if capture.truth and labelled else Boxes.of()
         if self.detector:
             return View(image, truth, self.detector(image) if detect else Boxes.of())
         assert capture.detections
@@ -103,6 +115,9 @@ class FrameScorer:
     def score(self, frame: FramePair, real: View, sim: View) -> Scored:
         """Pair and score the next frame of the stream."""
         real, sim = self._in_shared_classes({"real": real, "sim": sim})
+        if self.settings.labels == "none":
+            pairing = self._pair(frame.stamp, real.detections, sim.detections, real.size, sim.size)
+            return Scored(score_unlabelled(frame.stamp, frame.name, real, sim, pairing), real, sim, Pairing())
         pairing = self._pair(frame.stamp, real.truth, sim.truth, real.size, sim.size)
         return Scored(score_frame(frame.stamp, frame.name, real, sim, pairing), real, sim, pairing)
 

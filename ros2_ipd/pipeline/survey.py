@@ -12,7 +12,7 @@ from ros2_ipd.inputs.clocks import clock_doubt
 from ros2_ipd.inputs.images import bits_used, size_of
 from ros2_ipd.inputs.plan import Plan
 from ros2_ipd.inputs.recording import ANY_SIZE, Labels, Recording
-from ros2_ipd.settings import ScoringSettings
+from ros2_ipd.settings.scoring import ScoringSettings
 
 SAMPLED_FOR_DEPTH = 16  # images
 
@@ -28,13 +28,15 @@ class Survey:
 def survey_plan(plan: Plan, settings: ScoringSettings, strict: bool) -> Survey:
     """Read every label and a few images. If `strict`, a bad label file raises now, before hours of scoring."""
     bits, classes, sizes = {}, {}, []
-    for side, recording, frames in (("real", plan.real, plan.rows[:, 0]), ("sim", plan.sim, plan.rows[:, 1])):
-        classes[f"{side} labels"] = _classes(recording.truth, frames, 0.0, strict)
+    sides = (("real", plan.real), ("sim", plan.sim))[: 1 if plan.sim is plan.real else 2]
+    for (side, recording), frames in zip(sides, plan.rows.T, strict=False):
+        if "truth" in settings.box_parts:
+            classes[f"{side} labels"] = _classes(recording.truth, frames, 0.0, strict)
         if settings.predictions:
             classes[f"{side} predictions"] = _classes(recording.detections, frames, settings.confidence, strict)
         size, bits[side] = look_at_images(recording, frames)
         sizes.append(size)
-    doubt = clock_doubt(plan, (sizes[0], sizes[1]))
+    doubt = clock_doubt(plan, (sizes[0], sizes[1])) if len(sizes) == 2 else ""
     return Survey(bits, classes, [doubt] if doubt else [])
 
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from ros2_ipd.arrays import Floats, Ints
 from ros2_ipd.compiled import compiled
+from ros2_ipd.errors import IpdError
+from ros2_ipd.limits import MAX_TRIANGLES
 from ros2_ipd.render.vectors import face_normal, row, unit
 
 
@@ -53,6 +55,19 @@ class Geometry(NamedTuple):
 
 def pack(meshes: Sequence[Mesh]) -> Geometry:
     """Join meshes into one set of arrays."""
+    if not meshes:
+        raise IpdError("A scene needs at least one mesh.")
+    if (triangles := sum(len(mesh.faces) for mesh in meshes)) > MAX_TRIANGLES:
+        raise IpdError(
+            f"The scene has {triangles:,} triangles, and the limit is {MAX_TRIANGLES:,}. Simplify its meshes."
+        )
+    for mesh in meshes:
+        if (
+            mesh.faces.min(initial=0) < 0
+            or mesh.faces.max(initial=0) >= len(mesh.vertices)
+            or not np.isfinite(mesh.vertices).all()
+        ):
+            raise IpdError("A mesh has a vertex that is not a number, or a face that names no vertex.")
     offsets = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes[:-1])])
     vertices = np.concatenate([mesh.vertices for mesh in meshes], dtype=np.float64)
     faces = np.concatenate([m.faces + offset for m, offset in zip(meshes, offsets, strict=True)], dtype=np.int32)

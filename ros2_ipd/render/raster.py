@@ -5,17 +5,20 @@ depth, which is linear across a triangle on screen and is 0 where nothing is hit
 """
 
 import math
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from ros2_ipd.arrays import Floats, Ints
 from ros2_ipd.compiled import compiled
+from ros2_ipd.limits import check_grid
 from ros2_ipd.render.camera import Camera
 from ros2_ipd.render.vectors import dot, face_normal, row
 
 BAND_SAMPLES = 65_536  # depth and face buffers together then fit a core's second-level cache
+Outcome = TypeVar("Outcome")
 
 
 class Band(NamedTuple):
@@ -29,21 +32,35 @@ class Band(NamedTuple):
     """The face that each sample sees, or -1."""
 
 
-def rasterise(vertices: Floats, faces: Ints, camera: Camera, factor: int) -> Iterator[Band]:
-    """Sample the triangles on a `factor` x `factor` grid in each pixel, from the top down."""
+def rasterise(
+    vertices: Floats, faces: Ints, camera: Camera, factor: int, consume: Callable[[Band], Outcome], threads: int = 1
+) -> list[Outcome]:
+    """Sample the triangles on a `factor` x `factor` grid in each pixel.
+
+    Returns what `consume` makes of each band, from the top down. It may be called from `threads` at once.
+    """
+    check_grid(camera.width, camera.height, factor)
     grid = camera.scaled(factor)
     rows = max(1, BAND_SAMPLES // (grid.width * factor))
     points = _to_camera(vertices, camera.pose)
-    corners, planes, source = _project(points, faces, grid.intrinsics, grid.width, grid.height, camera.near)
+    corners, planes, source = _project(points, faces, grid.intrinsics, grid.width, grid.height, float(camera.near))
     starts, members = _bin(corners, grid.height, rows * factor)
-    inverse_depth = np.empty((rows * factor, grid.width), np.float32)
-    face = np.empty(inverse_depth.shape, np.int32)
-    for index, top in enumerate(range(0, camera.height, rows)):
-        height = min(rows, camera.height - top) * factor
-        band = Band(top, inverse_depth[:height], face[:height])
-        inside = members[starts[index] : starts[index + 1]]
-        _fill(corners, planes, source, inside, top * factor, band.inverse_depth, band.face)
-        yield band
+    bands = iter(range(len(starts) - 1))
+    outcomes: dict[int, Outcome] = {}
+
+    def work(_thread: int = 0) -> None:
+        inverse_depth = np.empty((rows * factor, grid.width), np.float32)
+        face = np.empty(inverse_depth.shape, np.int32)
+        for index in bands:
+            height = min(rows, camera.height - index * rows) * factor
+            band = Band(index * rows, inverse_depth[:height], face[:height])
+            inside = members[starts[index] : starts[index + 1]]
+            _fill(corners, planes, source, inside, band.top * factor, band.inverse_depth, band.face)
+            outcomes[index] = consume(band)
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(work, range(threads))) if threads > 1 else work()
+    return [outcomes[index] for index in sorted(outcomes)]
 
 
 @compiled
@@ -161,6 +178,7 @@ def _fill(
             for i in range(right - left):
                 x = offset + np.uint64(i)
                 value = start + step * np.float32(i)
-                if value > inverse_depth[line, x]:
-                    inverse_depth[line, x] = value
-                    face[line, x] = seen
+                old, owner = inverse_depth[line, x], face[line, x]
+                # Always storing is faster than storing under a mask.
+                inverse_depth[line, x] = max(value, old)
+                face[line, x] = owner ^ ((owner ^ seen) & -np.int32(value > old))

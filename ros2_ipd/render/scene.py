@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from ros2_ipd.arrays import Floats
+from ros2_ipd.arrays import Floats, Ints
+from ros2_ipd.cores import CORES
+from ros2_ipd.depth.bundle import DepthBundle
+from ros2_ipd.depth.fold import fold
+from ros2_ipd.limits import check_grid
 from ros2_ipd.metric.boxes import Boxes
 from ros2_ipd.render.camera import Camera
-from ros2_ipd.render.light import Lighting, Sun, illuminate
+from ros2_ipd.render.light import Lighting, illuminate
 from ros2_ipd.render.mesh import Mesh, pack
-from ros2_ipd.render.raster import rasterise
+from ros2_ipd.render.mesh_files import read_mesh
+from ros2_ipd.render.raster import Band, rasterise
 from ros2_ipd.render.shading import grow_boxes, shade
+from ros2_ipd.settings.rendering import Sun
 
 SMALLEST_LABELLED = 9  # visible pixels
 
@@ -35,27 +44,54 @@ class Scene:
 
     `textures` is (n, side, side, 3), where side is a power of two: two slopes and an albedo
     variation. Shadows are cast within `reach`, a centre and a radius, which defaults to everything.
+    `brightness` is a factor on the sun's light.
     """
 
     def __init__(
-        self, meshes: Sequence[Mesh], textures: Floats | None = None, reach: tuple[Floats, float] | None = None
+        self,
+        meshes: Sequence[Mesh],
+        textures: Floats | None = None,
+        reach: tuple[Floats, float] | None = None,
+        brightness: float = 1.0,
     ) -> None:
+        self.meshes = meshes
         self.geometry = pack(meshes)
+        self.geometry.surfaces[:, :3] *= brightness
         self._labels = np.array([mesh.label or "" for mesh in meshes])
         self._textures = np.zeros((1, 1, 1, 3), np.float32) if textures is None else textures
         low, high = self.geometry.vertices.min(axis=0), self.geometry.vertices.max(axis=0)
-        self._reach = reach or ((low + high) / 2, float(np.linalg.norm(high - low)) / 2)
+        self.reach = reach or ((low + high) / 2, max(float(np.linalg.norm(high - low)) / 2, 1e-3))
         self._lit: tuple[Sun, Lighting] | None = None
 
-    def render(self, camera: Camera, sun: Sun = Sun(), factor: int = 2) -> Rendering:  # noqa: B008 (frozen)
+    @classmethod
+    def from_files(cls, paths: Iterable[str | Path], label: str | None = "rock") -> Scene:
+        """OBJ, PLY, STL or glTF files, in metres and already in the world's frame. Each is one object."""
+        return cls([read_mesh(Path(path), label=label) for path in paths])
+
+    def render(self, camera: Camera, sun: Sun = Sun(), factor: int = 2, threads: int = CORES) -> Rendering:  # noqa: B008
         """Colour and boxes from `factor` x `factor` samples a pixel."""
-        if self._lit is None or self._lit[0] != sun:
-            self._lit = sun, illuminate(self.geometry, sun, *self._reach)
+        check_grid(camera.width, camera.height, factor)
+        geometry, lit, sun = self.geometry, self._lit, Sun(**sun.model_dump(include=set(Sun.model_fields)))
+        if lit is None or lit[0] != sun:
+            self._lit = lit = sun, illuminate(geometry, sun, *self.reach)
         colour, aliased = np.zeros((2, camera.height, camera.width, 3), np.float32)
-        extents = np.tile([2**31, 2**31, 0, 0, 0], (len(self._labels), 1))
-        grid = camera.scaled(factor).intrinsics
-        for band in rasterise(self.geometry.vertices, self.geometry.faces, camera, factor):
-            shade(self.geometry, self._textures, self._lit[1], camera.pose, grid, *band, colour, aliased)
-            grow_boxes(self.geometry.owner, band.top * factor, band.face, extents)
-        shown = np.flatnonzero((self._labels != "") & (extents[:, 4] >= SMALLEST_LABELLED * factor**2))
-        return Rendering(colour, aliased, Boxes.of(extents[shown, :4] / factor, self._labels[shown], ids=shown))
+        grid, lighting = camera.scaled(factor).intrinsics, lit[1]
+        extents: dict[int, Ints] = defaultdict(lambda: np.tile([2**31, 2**31, 0, 0, 0], (len(self._labels), 1)))
+
+        def paint(band: Band) -> None:
+            shade(geometry, self._textures, lighting, camera.pose, grid, *band, colour, aliased)
+            grow_boxes(geometry.owner, band.top * factor, band.face, extents[threading.get_ident()])
+
+        rasterise(geometry.vertices, geometry.faces, camera, factor, paint, threads)
+        found = np.array(list(extents.values()))
+        xyxy = np.hstack([found[..., :2].min(axis=0), found[..., 2:4].max(axis=0)]) / factor
+        shown = np.flatnonzero((self._labels != "") & (found[..., 4].sum(axis=0) >= SMALLEST_LABELLED * factor**2))
+        return Rendering(colour, aliased, Boxes.of(xyxy[shown], self._labels[shown], ids=shown))
+
+    def render_bundle(self, camera: Camera, factor: int = 10, threads: int = CORES) -> DepthBundle:
+        """`factor` x `factor` depth samples in each pixel. The dense samples are never all in memory."""
+        geometry = self.geometry
+        bands = rasterise(
+            geometry.vertices, geometry.faces, camera, factor, lambda band: fold(band.inverse_depth, factor), threads
+        )
+        return DepthBundle.from_bands(bands, factor)

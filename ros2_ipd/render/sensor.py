@@ -1,39 +1,53 @@
 """What a lens and a sensor do to the light that reaches them."""
 
-from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from ros2_ipd.arrays import Array, Floats, Pixels
+from ros2_ipd.errors import IpdError
+from ros2_ipd.files import read_yaml
+from ros2_ipd.settings.base import parse
+from ros2_ipd.settings.rendering import Effects
+
+FORMAT = 1
 
 
-@dataclass(frozen=True)
-class Sensor:
-    """Camera effects, in the order in which they act. Levels are shares of full scale."""
+def capture(radiance: Floats, effects: Effects, rng: np.random.Generator) -> Pixels:
+    """An 8-bit picture of (H, W) or (H, W, 3) radiance, in which 1 is full scale."""
+    signal: Array = np.multiply(radiance, effects.exposure, dtype=np.float32)
+    if effects.vignetting:
+        y, x = (np.linspace(-1, 1, n, dtype=np.float32) ** 2 for n in signal.shape[:2])
+        kept = 1 - np.float32(effects.vignetting / 2) * (y[:, None] + x)
+        signal *= kept if signal.ndim == 2 else kept[..., None]
+    if effects.blur:
+        signal = cv2.GaussianBlur(signal, (0, 0), effects.blur)
+    if effects.shot_noise or effects.read_noise:
+        sigma = np.sqrt(signal * np.float32(effects.shot_noise**2) + np.float32(effects.read_noise**2))
+        signal += sigma * rng.standard_normal(signal.shape, np.float32)
+    signal += np.float32(effects.black_level)
+    signal.clip(0, 1, out=signal)
+    if effects.gamma != 1:
+        signal **= np.float32(1 / effects.gamma)
+    return np.asarray(cv2.convertScaleAbs(signal, alpha=255), np.uint8)
 
-    exposure: float = 1.0
-    vignetting: float = 0.0
-    """The light lost in the corners."""
-    blur: float = 0.0
-    """A Gaussian's sigma, in pixels."""
-    shot_noise: float = 0.0
-    """Sigma at full scale; it falls with the root of the signal."""
-    read_noise: float = 0.0
-    black_level: float = 0.0
-    gamma: float = 1.0
 
-    def capture(self, radiance: Floats, rng: np.random.Generator) -> Pixels:
-        """An 8-bit picture of (H, W) or (H, W, 3) linear radiance."""
-        signal: Array = radiance.astype(np.float32) * np.float32(self.exposure)
-        if self.vignetting:
-            y, x = (np.linspace(-1, 1, n, dtype=np.float32) ** 2 for n in signal.shape[:2])
-            kept = 1 - np.float32(self.vignetting / 2) * (y[:, None] + x)
-            signal *= kept if signal.ndim == 2 else kept[..., None]
-        if self.blur:
-            signal = cv2.GaussianBlur(signal, (0, 0), self.blur)
-        if self.shot_noise or self.read_noise:
-            sigma = np.sqrt(signal * np.float32(self.shot_noise**2) + np.float32(self.read_noise**2))
-            signal += sigma * rng.standard_normal(signal.shape, np.float32)
-        level = np.clip(signal + np.float32(self.black_level), 0, 1) ** np.float32(1 / self.gamma)
-        return (level * 255 + 0.5).astype(np.uint8)
+def apply_effects(image: Pixels, effects: Effects, stamp: int) -> Pixels:
+    """Put a finished picture through a sensor. Its noise depends on the stamp alone."""
+    return capture(image * np.float32(1 / 255), effects, np.random.default_rng(stamp % 2**63))
+
+
+def read_effects(path: Path) -> Effects:
+    """Read an effects.yaml."""
+    content = read_yaml(path)
+    if str(content.pop("format", FORMAT)) != str(FORMAT):
+        raise IpdError(f"{path} is not in format {FORMAT}, which this release reads.")
+    if not content:
+        raise IpdError(f"{path} names no effect. It has lines such as `blur: 1.5`.")
+    return parse(Effects, content, path)
+
+
+def format_effects(effects: Effects) -> str:
+    """The text of an effects.yaml."""
+    return "".join(f"{name}: {value}\n" for name, value in {"format": FORMAT, **effects.model_dump()}.items())

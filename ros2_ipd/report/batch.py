@@ -20,7 +20,7 @@ from ros2_ipd.report.pieces import Piece, pieces_of
 from ros2_ipd.report.result import Result, make_result
 from ros2_ipd.report.run_folder import RunFolder
 from ros2_ipd.report.state import Bookmark
-from ros2_ipd.settings import RecordingSettings
+from ros2_ipd.settings.scoring import RecordingSettings
 
 logger = logging.getLogger(__name__)
 

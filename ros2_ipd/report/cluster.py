@@ -16,7 +16,7 @@ from ros2_ipd.metric.tally import Tally
 from ros2_ipd.pipeline.campaign import Shard
 from ros2_ipd.pipeline.scorer import FrameScorer
 from ros2_ipd.report.pieces import Piece, pieces_of
-from ros2_ipd.settings import RecordingSettings
+from ros2_ipd.settings.scoring import RecordingSettings
 
 SHARD_FRAMES = (25, 500)  # the least and the most
 _one_at_a_time = threading.Lock()  # a shard fills a worker's cores by itself

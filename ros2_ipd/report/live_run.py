@@ -12,7 +12,7 @@ from ros2_ipd.report.pairs_csv import format_pairs
 from ros2_ipd.report.result import Result
 from ros2_ipd.report.run_folder import RunFolder
 from ros2_ipd.report.state import Bookmark
-from ros2_ipd.settings import MonitorSettings
+from ros2_ipd.settings.nodes import MonitorSettings
 
 LOST = "lost_in_transport"
 
@@ -35,7 +35,7 @@ class LiveRun:
         self.folder, self._settings = folder, settings
         saved = folder.resume() if settings.resume else None
         self.tally, self.bookmark = saved or (Tally(), Bookmark())
-        self.window = Window(settings.window, settings.alarm_ipd)
+        self.window = Window(settings.window, settings.alarm_ipd, settings.alarm_agreement)
         self.unsaved = False
         self._resuming = saved is not None
         self._left: set[str] = set()
@@ -80,7 +80,7 @@ class LiveRun:
             self.save(report=True)
         self.folder.start_anew()
         self.tally = Tally(self.tally.settings, self.tally.inputs, partial=self.tally.partial)
-        self.window = Window(self._settings.window, self._settings.alarm_ipd)
+        self.window = Window(self._settings.window, self._settings.alarm_ipd, self._settings.alarm_agreement)
 
     @property
     def has_data(self) -> bool:

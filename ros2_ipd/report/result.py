@@ -9,9 +9,10 @@ from ros2_ipd import __version__
 from ros2_ipd.inputs.plan import describe_skips
 from ros2_ipd.metric.pairing.outcome import REFUSALS
 from ros2_ipd.metric.tally import Tally
-from ros2_ipd.metric.verdict import coverage, judge
+from ros2_ipd.metric.verdict import agreement_of, coverage, judge
 
 FORMAT = 1
+PROJECTED = "The real ground truth is projected from the scene, so errors of pose and survey count as a gap."
 Result = dict[str, Any]
 
 
@@ -26,11 +27,12 @@ def make_result(tally: Tally) -> Result:
         "verdict_text": verdict.text,
         "partial": tally.partial,
         **asdict(summary),
+        "agreement": agreement_of(tally),
         **{name: tally.counts[name] for name in ("frames", "unpaired_real", "unpaired_sim", "false_real", "false_sim")},
         "refused_frames": sum(tally.skipped[reason] for reason in REFUSALS),
         **coverage(tally, summary.pairs)._asdict(),
         "skipped": dict(sorted((+tally.skipped).items())),
-        "notes": tally.doubts + tally.notes,
+        "notes": tally.doubts + tally.notes + [PROJECTED] * (tally.settings.get("labels") == "projected"),
         "breakdown": tally.breakdown.figures(),
         "inputs": tally.inputs,
         "settings": tally.settings,
@@ -65,6 +67,8 @@ def summary_text(result: Result) -> str:
         "Frames": f"{result['frames']} scored; skipped: {describe_skips(Counter(result['skipped'])) or 'none'}",
         "Detector": detector_name(result["settings"]),
     }
+    if result["verdict"] == "no_labels":
+        rows = {"Agreement": figure(result, "agreement"), "Frames": rows["Frames"], "Detector": rows["Detector"]}
     notes = [f"Note: {note}" for note in result["notes"] if note not in result["verdict_text"]]
     if result["partial"]:
         notes.append("Note: this is part of the input only. Run again with --resume to finish.")
@@ -73,6 +77,8 @@ def summary_text(result: Result) -> str:
 
 def nothing_scored(result: Result) -> str:
     """Why the result holds no usable number, if it does not."""
+    if result["verdict"] == "no_labels":
+        return "" if result["agreement"] is not None else f"Nothing was detected in {result['frames']} frames."
     if not result["pairs"]:
         skips = describe_skips(Counter(result["skipped"])) or "none"
         why = result["verdict_text"].removeprefix("No verdict.") if result["verdict"] == "withheld" else ""

@@ -2,14 +2,13 @@
 
 import json
 import os
-import tempfile
 import time
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from ros2_ipd.errors import IpdError
-from ros2_ipd.files import write_whole
+from ros2_ipd.files import move_aside, write_whole
 from ros2_ipd.metric.tally import Tally
 from ros2_ipd.report.pairs_csv import HEADER
 from ros2_ipd.report.result import Result, make_result
@@ -63,7 +62,7 @@ class RunFolder:
         """Write the files. The state goes after the rows, and says how many of them count."""
         self._saved_at = time.monotonic()
         if self._csv_bytes is None:
-            self._move_aside()
+            move_aside(self.path, FILES)
             self._csv_bytes = 0
         rows = ("" if self._csv_bytes else HEADER) + "".join(self._rows)
         with (self.path / "pairs.csv").open("ab") as pairs:
@@ -83,12 +82,3 @@ class RunFolder:
 
     def close(self) -> None:
         self._lock.release()
-
-    def _move_aside(self) -> None:
-        if earlier := [self.path / name for name in FILES if (self.path / name).exists()]:
-            (self.path / "earlier").mkdir(exist_ok=True)
-            when = time.strftime("%Y%m%d-%H%M%S-", time.localtime(earlier[0].stat().st_mtime))
-            aside = Path(tempfile.mkdtemp(prefix=when, dir=self.path / "earlier"))
-            aside.chmod(self.path.stat().st_mode & 0o777)
-            for file in earlier:
-                file.rename(aside / file.name)

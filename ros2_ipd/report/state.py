@@ -15,7 +15,7 @@ from ros2_ipd.metric.accumulator import STEPS
 from ros2_ipd.metric.blocks import FRAMES, Blocks
 from ros2_ipd.metric.breakdown import Breakdown, Rock
 from ros2_ipd.metric.tally import Tally
-from ros2_ipd.settings import explain
+from ros2_ipd.settings.base import explain
 
 STATE = "state.json.gz"
 LARGEST = 2**26  # bytes, once uncompressed

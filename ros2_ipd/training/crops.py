@@ -33,7 +33,7 @@ def random_batch(examples: Sequence[Example], count: int, side: int, rng: np.ran
 
 def _crop(example: Example, side: int, rng: np.random.Generator) -> Example:
     size = np.array(example.image.shape[1::-1])
-    scale = np.exp(rng.normal(0, 0.22) + rng.normal(0, 0.06, 2))
+    scale = np.exp(rng.normal(-0.05, 0.22) + rng.normal(0, 0.06, 2))
     spare = size * scale - side
     shift = -rng.uniform(np.minimum(spare, 0) - 12, np.maximum(spare, 0) + 12)
     if rng.random() < 0.5:

@@ -6,13 +6,13 @@ from itertools import takewhile
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.inputs.bags.messages import TYPES, Topic
-from ros2_ipd.settings import DEFAULT_TOPICS, Side, TopicSettings
+from ros2_ipd.settings.scoring import DEFAULT_TOPICS, Side, TopicSettings
 
 SIMULATED = {"sim", "simulated", "simulation", "simulator", "synthetic", "twin", "gazebo", "gz", "isaac", "chrono"}
 TRUE = {"truth", "gt", "groundtruth", "label", "labels", "annotations", "bbox", "boxes"}
 PREDICTED = {"detections", "predictions", "pred", "yolo", "detector"}
 NO_CAMERA = {"depth", "compresseddepth", "overlay", "segmentation", "mask", "debug"}
-WHAT = {"image": "images", "truth": "ground truth", "detections": "detections", "pose": "poses"}
+WHAT = {"image": "images", "truth": "ground truth", "detections": "detections", "pose": "poses", "info": "CameraInfo"}
 
 
 def choose_topic(
@@ -58,7 +58,10 @@ def choose_topic(
         raise IpdError(f"{source} holds one camera, {listing(fitting)}. Give the other side as a second bag or folder.")
     if len(names) == 1:
         return fitting[names[0]]
-    if (names or (fitting and part != "detections" and not shared) or (fitting and part == "image")) and part != "pose":
+    if (names or (fitting and part != "detections" and not shared) or (fitting and part == "image")) and part not in (
+        "pose",
+        "info",
+    ):
         raise IpdError(
             f"{source}: which topic holds the {side} {WHAT[part]}? Set {flag} to one of: {listing(fitting)}."
         )

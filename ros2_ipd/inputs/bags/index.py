@@ -4,6 +4,7 @@ Images stay in the bag until they are wanted. Small messages go to a temporary f
 labels may have been recorded long after their images.
 """
 
+import mmap
 import tempfile
 from array import array
 from collections.abc import Collection, Iterator
@@ -47,8 +48,9 @@ class Track:
 
     def __getitem__(self, number: int) -> bytes:
         if self._spool:
-            self._spool.seek(self._ends[number])
-            return self._spool.read(self._ends[number + 1] - self._ends[number])
+            self._spool.flush()
+            with mmap.mmap(self._spool.fileno(), 0, access=mmap.ACCESS_READ) as spool:  # forked loaders share a seek
+                return spool[self._ends[number] : self._ends[number + 1]]
         if self._next is None or number < self._next or (self._bag.indexed and number > self._next + WORTH_A_SEEK):
             self._cursor, self._next = self._bag.records([self.topic.name], self._times[number]), 0
         for record in self._cursor:

@@ -15,7 +15,9 @@ from ros2_ipd.inputs.stamps import SECOND
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 BOX_TYPES = ("vision_msgs/msg/Detection2DArray",)
 POSE_TYPES = ("geometry_msgs/msg/PoseStamped", "nav_msgs/msg/Odometry", "geometry_msgs/msg/PoseWithCovarianceStamped")
-TYPES = {"image": IMAGE_TYPES, "truth": BOX_TYPES, "detections": BOX_TYPES, "pose": POSE_TYPES}
+INFO_TYPES = ("sensor_msgs/msg/CameraInfo",)
+BUNDLE_TYPE = "ros2_ipd/msg/DepthBundle"
+TYPES = {"image": IMAGE_TYPES, "truth": BOX_TYPES, "detections": BOX_TYPES, "pose": POSE_TYPES, "info": INFO_TYPES}
 
 # For bags that carry no definitions. Humble's layout is Galactic's on the wire; Foxy's differs.
 _BOXES = {
@@ -70,6 +72,10 @@ def _stores(kind: str, definition: str, ros1: bool) -> list[Typestore]:
                 store.register(get_types_from_idl(part.partition("\n")[2]))
         else:
             store.register(get_types_from_msg(definition, kind))
+        return [store]
+    if kind == BUNDLE_TYPE:
+        store = get_typestore(Stores.ROS2_HUMBLE)
+        store.register(get_types_from_msg("std_msgs/Header header\nuint8[] data", kind))
         return [store]
     if kind not in BOX_TYPES:
         return [_standard()]

@@ -12,15 +12,16 @@ from ros2_ipd.inputs.bags.choice import choose_topic, listing
 from ros2_ipd.inputs.bags.index import Track, index_bag
 from ros2_ipd.inputs.bags.messages import Topic
 from ros2_ipd.inputs.boxes import decode_boxes
+from ros2_ipd.inputs.camera_info import Calibration, decode_calibration
 from ros2_ipd.inputs.images import decode_image
 from ros2_ipd.inputs.poses import Poses, decode_pose
 from ros2_ipd.inputs.recording import BoxLoader, ImageLoader, Labels, Recording
 from ros2_ipd.inputs.stamps import SECOND, describe_unmatched, match_laps, nanoseconds
-from ros2_ipd.settings import RecordingSettings, Side
+from ros2_ipd.settings.scoring import RecordingSettings, Side
 
 
 def read_bag(path: Path, sides: Sequence[Side], settings: RecordingSettings, parts: Sequence[str]) -> list[Recording]:
-    """One recording for each of `sides`, with whichever of `parts` (truth, detections, pose) it has."""
+    """One recording for each of `sides`, with whichever of `parts` (truth, detections, pose, info) it has."""
     bag = Bag(path)
     chosen = [_topics(bag, side, settings, parts, shared=len(sides) > 1) for side in sides]
     if len({topics["image"].name for topics in chosen}) < len(sides):
@@ -57,7 +58,8 @@ def _recording(bag: Bag, tracks: dict[str, Track], tolerance: int) -> Recording:
         return lambda: decode_image(images.topic.decode(data), f"{source} at {stamps[frame] / SECOND:.3f} s")
 
     truth, detections = (_labels(tracks.get(part), stamps, tolerance) for part in ("truth", "detections"))
-    return Recording(source, stamps, fetch, None, True, truth, detections, _poses(tracks.get("pose")), bag.notes)
+    poses, calibration = _poses(tracks.get("pose")), _calibration(tracks.get("info"))
+    return Recording(source, stamps, fetch, None, True, truth, detections, poses, bag.notes, calibration)
 
 
 def _labels(track: Track | None, image_stamps: Ints, tolerance: int) -> Labels | None:
@@ -70,10 +72,16 @@ def _labels(track: Track | None, image_stamps: Ints, tolerance: int) -> Labels |
         return lambda _: decode_boxes(topic.decode(data), f"{topic.name} at {stamps[number] / SECOND:.3f} s")
 
     index = match_laps(image_stamps, stamps, tolerance)
+    if len(stamps) == len(image_stamps) and not np.ptp(image_stamps):  # with no clock at all, order is what is left
+        index = np.arange(len(stamps))
     trouble = ""
     if len(stamps) and index.max() < 0:
         trouble = describe_unmatched(topic.name, int(stamps[0]), int(image_stamps[0]))
     return Labels(index, fetch, len(stamps) - int((index >= 0).sum()), trouble)
+
+
+def _calibration(track: Track | None) -> Calibration | None:
+    return decode_calibration(track.topic.decode(track[0]), track.topic.name) if track and len(track.stamps) else None
 
 
 def _poses(track: Track | None) -> Poses | None:
@@ -84,5 +92,4 @@ def _poses(track: Track | None) -> Poses | None:
             rows[stamp] = decode_pose(track.topic.decode(track[number]))
         except FrameError:
             continue
-    stamps = sorted(stamp for stamp, row in rows.items() if row)
-    return Poses(np.array(stamps, np.int64), np.array([rows[stamp] for stamp in stamps])) if stamps else None
+    return Poses.of(rows)

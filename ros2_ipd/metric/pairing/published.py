@@ -5,6 +5,7 @@ from itertools import permutations
 import numpy as np
 
 from ros2_ipd.arrays import Floats
+from ros2_ipd.metric.boxes import centres_of
 from ros2_ipd.metric.pairing.outcome import Pairing
 
 DISTANCES_AT_ONCE = 200_000
@@ -15,7 +16,7 @@ def pair_as_published(real_xyxy: Floats, sim_xyxy: Floats, draws: int = 10_000, 
 
     Boxes pair when each is the other's nearest. Given three boxes a side, it never refuses.
     """
-    real, sim = ((boxes[:, :2] + boxes[:, 2:]) / 2 for boxes in (real_xyxy, sim_xyxy))
+    real, sim = centres_of(real_xyxy), centres_of(sim_xyxy)
     if min(len(real), len(sim)) < 3:
         return Pairing(refusal="pairing_no_fit" if len(real) and len(sim) else "")
     rng = np.random.default_rng(seed)
@@ -30,7 +31,7 @@ def pair_as_published(real_xyxy: Floats, sim_xyxy: Floats, draws: int = 10_000, 
     def squared_distances(batch: Floats) -> Floats:
         """(sim, real, maps)"""
         x, y = sim @ batch[..., 0].T, sim @ batch[..., 1].T
-        return (x[:, None] - real[:, 0, None]) ** 2 + (y[:, None] - real[:, 1, None]) ** 2
+        return np.asarray((x[:, None] - real[:, 0, None]) ** 2 + (y[:, None] - real[:, 1, None]) ** 2)
 
     step = max(1, DISTANCES_AT_ONCE // (len(real) * len(sim)))
     costs = [np.sqrt(squared_distances(maps[k : k + step]).min(axis=0)).mean(axis=0) for k in range(0, len(maps), step)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from ros2_ipd.arrays import Floats, Ints
 from ros2_ipd.errors import FrameError
-from ros2_ipd.metric.boxes import Boxes, areas
+from ros2_ipd.metric.boxes import Boxes, areas, centres_of
 from ros2_ipd.metric.pairing.outcome import Pairing
 from ros2_ipd.metric.pairing.published import pair_as_published
 from ros2_ipd.metric.pairing.ransac import pair_boxes
@@ -73,7 +73,7 @@ def _measured(real: Boxes, sim: Boxes, rows: Ints, refusal: str) -> Pairing:
 
 def _size_ratio(real: Floats, sim: Floats) -> float:
     """How much larger simulated boxes are, once both layouts are brought to one spread."""
-    spreads = [np.sqrt((side[:, :2] + side[:, 2:]).var(axis=0).sum()) if len(side) > 2 else 0 for side in (real, sim)]
+    spreads = [np.sqrt(centres_of(side).var(axis=0).sum()) if len(side) > 2 else 0 for side in (real, sim)]
     if not min(spreads):
         return 1.0
     return float(np.sqrt(np.median(areas(sim) / areas(real))) * spreads[0] / spreads[1])

@@ -35,7 +35,7 @@ def random_ground(rng: np.random.Generator) -> Ground:
     axis = 3.6 * even + 16 * even**11
     heights = log_uniform(rng, 0.005, 0.09) * noise(rng, SIDE, 3, 200)
     patchy = np.exp(0.5 * noise(rng, SIDE, 3, 100))
-    heights += patchy * log_uniform(rng, 0.001, 0.008) * noise(rng, SIDE, 2.2, 18, log_uniform(rng, 1, 3))
+    heights += patchy * log_uniform(rng, 0.0012, 0.012) * noise(rng, SIDE, 2.2, 18, log_uniform(rng, 1, 3))
     heights += rng.choice([0, 0.006, 0.012, 0.02]) * marks(rng, SIDE, int(rng.integers(100, 1500)), 22)
     ragged = 1 + 0.04 * noise(rng, SIDE, 2, 25)
     radii = [log_uniform(rng, 0.04, 0.35) for _ in range(rng.choice([0, 5, 20, 70]))]

@@ -29,7 +29,7 @@ def crater(distance: Floats, sharpness: float) -> Floats:
     """Height over depth at a `distance` from the middle, given in radii."""
     bowl = np.minimum(distance, 1) ** (2 + 2 * sharpness) - 1
     rim = (0.1 + 0.4 * sharpness) * np.exp(-np.abs(distance - 1) * 3.5)
-    return bowl + rim
+    return np.asarray(bowl + rim)
 
 
 def marks(rng: np.random.Generator, side: int, count: int, length: float) -> Floats:

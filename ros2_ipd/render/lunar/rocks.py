@@ -18,7 +18,7 @@ def _sphere(subdivisions: int) -> tuple[Floats, Ints]:
 
 def random_rock(rng: np.random.Generator, radius: float) -> tuple[Floats, Ints]:
     """The vertices and faces of a rock that stands in ground at z = 0."""
-    directions, faces = _sphere(3 if radius > 0.025 else 1)
+    directions, faces = _sphere(3 if radius > 0.02 else 1)
     cuts = rng.normal(size=(int(rng.integers(6, 30)), 3))
     cuts /= np.linalg.norm(cuts, axis=1, keepdims=True) * rng.uniform(0.55, 1.0, (len(cuts), 1))
     sharpness = log_uniform(rng, 6, 60)
@@ -26,9 +26,13 @@ def random_rock(rng: np.random.Generator, radius: float) -> tuple[Floats, Ints]:
     waves = rng.normal(size=(24, 3)) * np.geomspace(1.5, 12, 24)[:, None]
     dents = np.abs(np.sin(directions @ waves.T + rng.uniform(0, 6, 24))) @ np.geomspace(1, 0.25, 24)
     reach *= 1 + log_uniform(rng, 0.02, 0.13) * (dents - dents.mean()) / dents.std()
-    shape = directions * reach[:, None] * (rng.uniform(0.9, 1.45), rng.uniform(0.7, 1.1), rng.uniform(0.55, 1.15))
+    shape = directions * reach[:, None] * (rng.uniform(0.9, 1.6), rng.uniform(0.7, 1.1), rng.uniform(0.5, 1.2))
     turn = Rotation.from_euler("xyz", [*rng.normal(0, 0.3, 2), rng.uniform(0, 2 * np.pi)])
     vertices = turn.apply(shape) * radius
     low, high = vertices[:, 2].min(), vertices[:, 2].max()
-    vertices[:, 2] -= low + rng.uniform(0.1, 0.55) * (high - low)
+    vertices[:, 2] -= low + rng.uniform(0.1, 0.62) * (high - low)
+    if rng.random() < 0.5:  # a peak or a ridge, widest at the ground
+        rise = np.maximum(vertices[:, 2:], 0) / vertices[:, 2].max()
+        vertices[:, :2] *= 1.2 - rise * rng.uniform(0.2, 0.9, 2)
+        vertices[:, :2] += rise * radius * rng.normal(0, 0.3, 2)
     return vertices, faces

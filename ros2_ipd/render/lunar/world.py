@@ -34,14 +34,14 @@ def lunar_world(seed: int, clutter: bool = True) -> LunarWorld:
     meshes = [ground.mesh(soil), *_rocks(rng, ground, albedo)]
     if clutter:
         meshes += random_clutter(rng, ground, CLOTH)
-    return LunarWorld(Scene(meshes, textures, reach=(np.zeros(3), 4.5)), ground)
+    return LunarWorld(Scene(meshes, textures, reach=(np.zeros(3), 4.5), brightness=0.8 / albedo), ground)
 
 
 def _rocks(rng: np.random.Generator, ground: Ground, soil_albedo: float) -> list[Mesh]:
     """Labelled rocks, alone and in groups, and gravel too small to count."""
-    typical, contrast = log_uniform(rng, 0.05, 0.11), log_uniform(rng, 0.8, 2.2)
-    radii = np.clip(typical * rng.lognormal(0, 0.45, rng.integers(35, 110)), 0.03, 0.4)
-    gravel = rng.uniform(0.004, 0.011, rng.choice([0, 0, 40, 150]))
+    typical, contrast = log_uniform(rng, 0.035, 0.1), log_uniform(rng, 0.8, 2.2)
+    radii = np.clip(typical * rng.lognormal(0, 0.45, rng.integers(45, 130)), 0.022, 0.4)
+    gravel = rng.uniform(0.003, 0.008, rng.choice([0, 0, 40, 150]))
     placed = np.empty((0, 3))
     meshes = []
     for radius in [*radii, *gravel]:
@@ -52,14 +52,15 @@ def _rocks(rng: np.random.Generator, ground: Ground, soil_albedo: float) -> list
             continue
         placed = np.vstack([placed, [*spot, radius]])
         vertices, faces = random_rock(rng, radius)
+        dust = 0.25 if rng.random() < 0.3 else 1  # dust hides a rock's own albedo
         surface = Surface(
-            colour=(soil_albedo * contrast * rng.lognormal(0, 0.35),) * 3,
+            colour=(soil_albedo * (contrast * rng.lognormal(0, 0.35)) ** dust,) * 3,
             smooth=rng.random() < 0.5,
             texture=FIRST_STONE + int(rng.integers(STONES)),
             texel=rng.uniform(0.003, 0.008),
             bump=log_uniform(rng, 0.06, 0.5),
             mottle=log_uniform(rng, 0.04, 0.35),
         )
-        label = "rock" if radius >= 0.03 else None
+        label = "rock" if radius > 0.02 else None
         meshes.append(Mesh(vertices + np.array([*spot, ground.height(*spot)]), faces, surface, label))
     return meshes

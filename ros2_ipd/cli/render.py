@@ -1,0 +1,43 @@
+"""ipd render"""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from ros2_ipd.settings.rendering import BundleSettings, Effects, Sun
+
+
+class Options(Effects, Sun, BundleSettings):
+    out: Path = Field(description="Folder for the data set. Run again to carry on.")
+    scene: str = Field("lunar", description="A scene YAML, a mesh, a folder of meshes, lunar, lunar:SEED or cubes.")
+    count: int | None = Field(None, ge=1, description="Frames. Default: 100, or all that --poses or cubes has.")
+    width: int = Field(640, ge=1, description="Pixels. cubes is this wide and this high.")
+    height: int = Field(480, ge=1, description="Pixels.")
+    camera: Path | None = Field(None, description="A ROS calibration YAML, in place of --width and --height.")
+    rectified: bool = Field(False, description="Render the calibration's rectified view.")
+    poses: Path | None = Field(None, description="Optical poses, as in the poses.csv of `ipd extract`. Default: arcs.")
+
+
+def run(options: Options) -> int:
+    import numpy as np
+
+    from ros2_ipd.inputs.camera_info import read_calibration
+    from ros2_ipd.inputs.poses import read_poses
+    from ros2_ipd.limits import check_grid
+    from ros2_ipd.render.calibrated import camera_from
+    from ros2_ipd.render.camera import Camera
+    from ros2_ipd.render.views import plan_shots
+    from ros2_ipd.training.data_set import claim_folder, render_shots
+
+    camera = Camera.centred(options.width, options.height, float(options.width), np.eye(4))
+    if options.camera:
+        camera = camera_from(read_calibration(options.camera), np.eye(4), options.rectified)
+    check_grid(camera.width, camera.height, options.factor)
+    shots = plan_shots(
+        options.scene, camera, options, options.count, read_poses(options.poses) if options.poses else None
+    )
+    shots[0].scene()  # a bad scene fails before the folder is claimed
+    claim_folder(options.out, options.model_dump(mode="json", exclude={"out", "count"}))
+    render_shots(options.out, shots, options.factor, options)
+    print(f"{options.out} holds {len(shots)} frames.")
+    return 0

@@ -1,0 +1,81 @@
+"""Depth losses on logarithms, after Buck et al., "Ignorance is Bliss".
+
+Each averages over the pixels that have a hit, ignores samples of +inf, and is 0 if there is no hit.
+Depths are metres, and `predicted` is (N, H, W) and above 0.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ros2_ipd.depth.compact import CompactDepth
+
+Samples = Tensor | CompactDepth
+"""Dense (N, H, W, S), or the compact form that need not be expanded."""
+LAYER_GAP = 1.1  # two surfaces count as two if one is this much farther
+
+
+def log_mse(predicted: Tensor, depth: Tensor) -> Tensor:
+    """The mean of (log y - log x)², for one depth y in each pixel."""
+    return _mean(_log_errors(predicted, depth) ** 2, _hits(depth))
+
+
+def closest_sample_loss(predicted: Tensor, samples: Samples) -> Tensor:
+    """The mean of the least (log y - log x)² over each pixel's samples y: any true surface will do."""
+    with torch.no_grad():
+        if isinstance(samples, Tensor):
+            closest = _closest(predicted, samples)
+        else:
+            closest = torch.where(_hits(samples.nearest), predicted.clamp(samples.nearest, samples.farthest), torch.inf)
+            closest.view(-1)[samples.pixels] = _closest(predicted.reshape(-1)[samples.pixels], samples.samples)
+    return log_mse(predicted, closest)
+
+
+def nearest_surface_loss(predicted: Tensor, samples: Samples) -> Tensor:
+    """The mean of [min over y of (log y - log x)]²: an edge pixel belongs to the foreground."""
+    if isinstance(samples, Tensor):
+        return log_mse(predicted, torch.where(_hits(samples), samples, torch.inf).amin(dim=-1))
+    return log_mse(predicted, samples.nearest)
+
+
+def two_layer_loss(near: Tensor, far: Tensor, logit: Tensor, samples: CompactDepth) -> Tensor:
+    """For a network that gives each pixel two depths, and the log odds of a sample being on the near one.
+
+    Beside an edge, a layer is trained only where it is seen, and so can stay smooth across it. The
+    jump is left to the choice between the layers, which cannot land in between.
+    """
+    nearest, farthest = samples.nearest, torch.where(_hits(samples.farthest), samples.farthest, samples.nearest)
+    hits = _hits(nearest)
+    low = -functional.max_pool2d(-nearest[:, None], 5, 1, 2)[:, 0]
+    high = functional.max_pool2d(torch.where(hits, farthest, 0)[:, None], 5, 1, 2)[:, 0]
+    split, between = hits & (high > LAYER_GAP * low), (low * high).sqrt()
+    coverage = (nearest < between).float()
+    listed = samples.samples
+    nearer = (listed < between.reshape(-1, 1)[samples.pixels]).sum(dim=1)
+    coverage.view(-1)[samples.pixels] = nearer / _hits(listed).sum(dim=1).clamp(min=1)
+    errors = _log_errors(near, nearest).abs() * (~split | (coverage > 0))
+    errors = errors + _log_errors(far, farthest).abs() * (~split | (coverage < 1))
+    choice = functional.binary_cross_entropy_with_logits(logit, coverage, reduction="none")
+    return _mean(errors + choice * split, hits)
+
+
+def _hits(depth: Tensor) -> Tensor:
+    return (depth > 0) & (depth < torch.inf)
+
+
+def _log_errors(predicted: Tensor, depth: Tensor) -> Tensor:
+    """0 where there is no hit. Masking comes before the logarithm, or gradients would turn NaN."""
+    if predicted.shape != depth.shape:
+        raise ValueError(f"The prediction is {tuple(predicted.shape)} and the depth is {tuple(depth.shape)}.")
+    hits = _hits(depth)
+    return torch.log(torch.where(hits, depth, 1) / torch.where(hits, predicted, 1))
+
+
+def _closest(predicted: Tensor, samples: Tensor) -> Tensor:
+    ratios = samples / predicted[..., None]
+    distances = torch.where(_hits(samples), torch.maximum(ratios, 1 / ratios), torch.inf)
+    return samples.gather(-1, distances.argmin(dim=-1, keepdim=True))[..., 0]
+
+
+def _mean(values: Tensor, hits: Tensor) -> Tensor:
+    return values.sum() / hits.sum().clamp(min=1)

@@ -1,0 +1,124 @@
+"""Bundled depth: rendered at each pose, or folded from another simulator's high-resolution depth."""
+
+from functools import partial
+
+import numpy as np
+from sensor_msgs.msg import CameraInfo, Image
+from std_msgs.msg import Header
+
+from ros2_ipd.errors import IpdError
+from ros2_ipd.inputs.bags.messages import IMAGE_TYPES, INFO_TYPES, Topic
+from ros2_ipd.inputs.camera_info import decode_calibration
+from ros2_ipd.inputs.images import decode_image, raw_pixels
+from ros2_ipd.msg import DepthBundle
+from ros2_ipd.nodes import convert
+from ros2_ipd.nodes.backlog import Backlog
+from ros2_ipd.nodes.follower import CameraFollower, Sighting
+from ros2_ipd.nodes.inlet import Inlet
+from ros2_ipd.nodes.shell import IpdNode, main
+from ros2_ipd.render.calibrated import calibration_of, camera_from
+from ros2_ipd.render.camera import Camera
+from ros2_ipd.render.folding import DepthFrame, fold_frame
+from ros2_ipd.render.photograph import photograph, warm_up
+from ros2_ipd.render.scene_file import load_scene
+from ros2_ipd.settings.nodes import DepthSettings
+from ros2_ipd.settings.rendering import Effects, Sun
+
+COLOUR_FACTOR = 2  # finer grids cost colour much time and change it little
+UNMATCHED = 3  # messages of each topic that wait for their stamp on the other
+Message = tuple[Topic, bytes]
+
+
+class BundledDepth(IpdNode[DepthSettings]):
+    def __init__(self) -> None:
+        super().__init__("bundled_depth", DepthSettings, changeable=[*Sun.model_fields, *Effects.model_fields])
+        settings = self.settings
+        if not (settings.scene or settings.supersampled_depth):
+            raise IpdError("bundled_depth needs a scene to render, or a supersampled_depth topic to fold.")
+        fold_frame(np.ones((settings.factor,) * 2, np.float32), None, None, settings.factor, False)  # compiles it
+        if not settings.supersampled_depth:
+            self._scene = load_scene(str(settings.scene))
+            warm_up(self._scene, settings)
+        self._bundles = self.create_publisher(DepthBundle, "depth/bundle", 10)
+        self._depths = self.create_publisher(Image, "depth/image_raw", 10)
+        self._colours = self.create_publisher(Image, "depth/color/image_raw", 10)
+        self._infos = self.create_publisher(CameraInfo, "depth/camera_info", 10)
+        if settings.supersampled_depth:
+            self._listen()
+        else:
+            self._follower = CameraFollower(
+                self, settings, lambda seen: self._backlog.add(partial(self._render, seen)), by_image=False
+            )
+        self._backlog: Backlog[partial[None]] = Backlog(self, lambda job: job(), depth=2)
+
+    def _listen(self) -> None:
+        settings = self.settings
+        self._info: Message | None = None
+        topics = {"depth": settings.supersampled_depth, "image": settings.supersampled_image}
+        self._unmatched: dict[str, dict[int, Message]] = {part: {} for part, name in topics.items() if name}
+        inlets = [
+            Inlet(self, name, IMAGE_TYPES, partial(self._hear, part), depth=2) for part, name in topics.items() if name
+        ]
+        if settings.supersampled_info:
+            inlets.append(Inlet(self, settings.supersampled_info, INFO_TYPES, self._hear_info))
+        for inlet in inlets:
+            self.every(0.05, inlet.refresh)
+
+    def _hear_info(self, topic: Topic, data: bytes) -> None:
+        self._info = topic, data
+        self._match()
+
+    def _hear(self, part: str, topic: Topic, data: bytes) -> None:
+        waiting = self._unmatched[part]
+        waiting[topic.stamp(data)] = topic, data
+        if len(waiting) > UNMATCHED:
+            del waiting[next(iter(waiting))]
+            self.warn(f"A frame on {topic.name} is dropped: no CameraInfo has come, or no other image has its stamp.")
+        self._match()
+
+    def _match(self) -> None:
+        for stamp in list(self._unmatched["depth"]) if self._info or not self.settings.supersampled_info else ():
+            if all(stamp in waiting for waiting in self._unmatched.values()):
+                self._backlog.add(
+                    partial(self._fold, **{part: waiting.pop(stamp) for part, waiting in self._unmatched.items()})
+                )
+
+    def _fold(self, depth: Message, image: Message | None = None) -> None:
+        settings, message, info = self.settings, depth[0].decode(depth[1]), self._info
+        if hasattr(message, "format"):
+            raise IpdError(f"{depth[0].name} is compressed. Folding needs the raw 32FC1 or 16UC1 topic.")
+        camera: Camera | None = None
+        if info:
+            camera = camera_from(
+                decode_calibration(info[0].decode(info[1]), info[0].name), np.eye(4), settings.rectified
+            )
+        colour = decode_image(image[0].decode(image[1]), image[0].name) if image else None
+        frame = fold_frame(raw_pixels(message, depth[0].name), colour, camera, settings.factor, settings.along_rays)
+        self._publish(frame, convert.header(convert.stamp_of(message), message.header.frame_id))
+
+    def _render(self, sighting: Sighting) -> None:
+        settings, (stamp, frame_id, camera) = self.settings, sighting
+        image = None
+        if self._colours.get_subscription_count():
+            image, _ = photograph(
+                self._scene, camera, settings, settings, stamp, True, min(settings.factor, COLOUR_FACTOR)
+            )
+        self._publish(
+            DepthFrame(self._scene.render_bundle(camera, settings.factor), image, camera),
+            convert.header(stamp, frame_id),
+        )
+
+    def _publish(self, frame: DepthFrame, head: Header) -> None:
+        if frame.camera:
+            self._infos.publish(convert.info_message(calibration_of(frame.camera), head))
+        if frame.image is not None:
+            self._colours.publish(convert.image_message(frame.image, head))
+        self._depths.publish(convert.image_message(frame.bundle.centre(), head))
+        self._bundles.publish(DepthBundle(header=head, data=convert.byte_array(frame.bundle.to_bytes())))
+
+    def close(self) -> None:
+        self._backlog.close()
+
+
+if __name__ == "__main__":
+    main(BundledDepth)

@@ -1,0 +1,100 @@
+"""The parameters of each node."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from ros2_ipd.settings.base import Settings
+from ros2_ipd.settings.rendering import CameraSettings, Effects, FoldSettings, Sun
+from ros2_ipd.settings.scoring import (
+    DEFAULT_TOPICS,
+    LabelSettings,
+    RecordingSettings,
+    Side,
+    StreamSettings,
+    TopicSettings,
+)
+
+
+class SceneSettings(Settings):
+    scene: str | None = Field(
+        None, description="Render this: a scene YAML, a mesh, a folder of meshes, lunar:SEED or cubes."
+    )
+
+
+class SourceSettings(SceneSettings):
+    bag: Path | None = Field(
+        None, description="Replay this bag and exit. It holds both sides, unless another is given."
+    )
+    real: Path | None = Field(None, description="Replay this bag or folder as the real side, and exit.")
+    sim: Path | None = Field(None, description="Replay this bag or folder as the simulated side.")
+    lock_step: bool = Field(
+        False, description="Replay the real side only, and wait for a simulator's frame at each pose."
+    )
+
+    @property
+    def sources(self) -> list[Path]:
+        """What to replay: nothing, one bag, or the real and the simulated side."""
+        return [source for source in (self.real, self.bag, self.sim) if source]
+
+    @property
+    def replayed(self) -> tuple[Side, ...]:
+        """The sides that the player publishes."""
+        return () if not self.sources else ("real",) if self.lock_step or self.scene else ("real", "sim")
+
+
+class GraphTopics(SourceSettings, TopicSettings):
+    def live_topic(self, side: Side, part: str) -> str:
+        """For a replayed side, the topic settings name what is in the bag, and the graph uses the defaults."""
+        return f"{side}/{DEFAULT_TOPICS[part]}" if side in self.replayed else self.topic(side, part)
+
+
+class PlayerSettings(CameraSettings, GraphTopics, RecordingSettings):
+    rate: float = Field(0.0, ge=0, description="Replay speed: 1 is as recorded, and 0 as fast as it is scored.")
+
+
+class ScorerSettings(GraphTopics, StreamSettings):
+    queue_megabytes: int = Field(2048, ge=1, description="Memory for messages that wait to be matched or scored.")
+
+
+class MonitorSettings(SourceSettings):
+    out: Path | None = Field(None, description="Folder for the results. Default: a new one under ~/.ros/ipd.")
+    resume: bool = Field(False, description="Carry on from the results in the output folder.")
+    window: int = Field(100, ge=10, le=10_000, description="Frames in the sliding window.")
+    alarm_ipd: float = Field(0.1, gt=0, le=1, description="Raise the alarm when the window's IPD is above this.")
+    alarm_agreement: float = Field(0.5, gt=0, lt=0.95, description="With no labels, when its agreement is below this.")
+    page_port: int | None = Field(None, ge=1, le=65535, description="Serve a live page on this port.")
+    page_host: str = Field("127.0.0.1", description="The address that the live page listens on.")
+
+
+class ViewSettings(Effects, Sun, CameraSettings, GraphTopics):
+    """A node that renders what the real camera sees."""
+
+
+class SimCameraSettings(ViewSettings, LabelSettings):
+    colour: bool = Field(False, description="Render bgr8 in place of mono8.")
+    effects_file: Path | None = Field(
+        None, description="An effects.yaml of `ipd tune`, to apply to each rendered image."
+    )
+
+
+class DepthSettings(FoldSettings, ViewSettings):
+    supersampled_depth: str | None = Field(None, description="Fold this depth topic, in place of rendering a scene.")
+    supersampled_image: str | None = Field(None, description="The colour topic that goes with it.")
+    supersampled_info: str | None = Field(None, description="The CameraInfo topic that goes with it.")
+
+
+class LiveSettings(DepthSettings, SimCameraSettings, MonitorSettings, PlayerSettings, ScorerSettings):
+    """Everything that the nodes of validate.launch.py take."""
+
+    depth: bool = Field(False, description="Start bundled_depth too.")
+
+
+NODES: dict[str, type[Settings]] = {
+    "scorer": ScorerSettings,
+    "monitor": MonitorSettings,
+    "player": PlayerSettings,
+    "sim_camera": SimCameraSettings,
+    "bundled_depth": DepthSettings,
+}
+NODE_PARAMETERS = set(LiveSettings.model_fields)

@@ -1,0 +1,89 @@
+"""The settings of scoring."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from ros2_ipd.settings.base import Settings
+
+Side = Literal["real", "sim"]
+SIDES: tuple[Side, Side] = ("real", "sim")
+DEFAULT_TOPICS = {
+    "image": "image_raw",
+    "truth": "ground_truth",
+    "detections": "detections",
+    "pose": "pose",
+    "info": "camera_info",
+}
+
+
+class DetectorSettings(Settings):
+    model: Path | None = Field(None, description="A YOLOv5 .pt, .onnx or OpenVINO model. Default: the shipped one.")
+    image_size: int | None = Field(None, ge=32, le=8192, description="The detector's input side. Default: as trained.")
+    confidence: float = Field(0.25, gt=0, lt=1, description="Detections must be more confident than this.")
+    nms_iou: float = Field(0.45, gt=0, le=1, description="Of two detections that overlap more, the weaker is dropped.")
+    backend: Literal["auto", "openvino", "torch"] = Field("auto", description="auto: torch on CUDA, else OpenVINO.")
+    precision: Literal["auto", "f32"] = Field("auto", description="auto: 16 bits where the hardware has them.")
+
+
+class LabelSettings(Settings):
+    labels: Literal["given", "projected", "none"] = Field(
+        "given", description="projected: the real ground truth comes from a surveyed scene. none: measure agreement."
+    )
+
+
+class ScoringSettings(LabelSettings, DetectorSettings):
+    predictions: bool = Field(False, description="Use the detections in the input, and run no detector.")
+    pair_by: Literal["geometry", "id", "published"] = Field(
+        "geometry", description="Pair rocks by their layout, by the labels' ids, or by the report's RANSAC."
+    )
+    classes: str = Field("", description="Rename label classes, as in '1=rock,shadow='. An empty name drops a class.")
+    real_bits: int | None = Field(None, ge=8, le=16, description="Bits used in 16-bit real images. Default: measured.")
+    sim_bits: int | None = Field(None, ge=8, le=16, description="Bits used in 16-bit simulated images.")
+    sim_effects: Path | None = Field(
+        None, description="An effects.yaml of `ipd tune`, to apply to the simulated images."
+    )
+
+    @property
+    def box_parts(self) -> list[str]:
+        """What a frame needs on each side, besides its image."""
+        return ["truth"] * (self.labels != "none") + ["detections"] * self.predictions
+
+
+class TopicSettings(Settings):
+    real_image: str | None = Field(None, description="Topic of real images. Default: real/image_raw.")
+    real_truth: str | None = Field(None, description="Topic of real ground truth. Default: real/ground_truth.")
+    real_detections: str | None = Field(None, description="Topic of real detections. Default: real/detections.")
+    real_pose: str | None = Field(None, description="Topic of the real PoseStamped or Odometry. Default: real/pose.")
+    real_info: str | None = Field(None, description="Topic of the real CameraInfo. Default: real/camera_info.")
+    sim_image: str | None = Field(None, description="Topic of simulated images. Default: sim/image_raw.")
+    sim_truth: str | None = Field(None, description="Topic of simulated ground truth. Default: sim/ground_truth.")
+    sim_detections: str | None = Field(None, description="Topic of simulated detections. Default: sim/detections.")
+    sim_pose: str | None = Field(None, description="Topic of the simulated pose, in a bag. Default: sim/pose.")
+
+    def chosen_topic(self, side: Side, part: str) -> str | None:
+        """The topic that the user named, if any. `part` is a key of `DEFAULT_TOPICS`."""
+        topic: str | None = getattr(self, f"{side}_{part}", None)
+        return topic
+
+    def topic(self, side: Side, part: str) -> str:
+        """The topic to subscribe to."""
+        return self.chosen_topic(side, part) or f"{side}/{DEFAULT_TOPICS[part]}"
+
+
+class StreamSettings(TopicSettings, ScoringSettings):
+    """What it takes to turn messages into scores."""
+
+    tolerance: float = Field(0.02, ge=0, le=3600, description="Seconds by which the stamps of one frame may differ.")
+    time_offset: float = Field(0.0, gt=-4e9, lt=4e9, description="Seconds added to simulated stamps.")
+    align: Literal["stamp", "first", "index"] = Field(
+        "stamp", description="Match frames by stamp, by stamp since each side's first frame, or by their order."
+    )
+
+
+class RecordingSettings(StreamSettings):
+    """The same for folders and bags."""
+
+    real_labels: Path | None = Field(None, description="YOLO or COCO labels to use for the real frames.")
+    sim_labels: Path | None = Field(None, description="YOLO or COCO labels to use for the simulated frames.")

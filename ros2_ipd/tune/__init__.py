@@ -1,0 +1,1 @@
+"""The search for camera effects that close the gap."""

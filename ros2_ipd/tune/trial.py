@@ -1,0 +1,42 @@
+"""Frames held in memory, with the real side detected and paired once, for trying effects on."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from ros2_ipd.arrays import Floats
+from ros2_ipd.cores import WORKERS
+from ros2_ipd.detect.detector import Detector
+from ros2_ipd.metric.accumulator import IpdAccumulator
+from ros2_ipd.metric.boxes import best_iou
+from ros2_ipd.pipeline.scorer import Scored
+from ros2_ipd.render.sensor import apply_effects
+from ros2_ipd.settings.rendering import Effects
+
+
+class Trial:
+    def __init__(self, frames: Sequence[Scored], detector: Detector) -> None:
+        self.frames, self._detector = frames, detector
+        self.real = np.concatenate([frame.score.real_iou for frame in frames])
+
+    def sim_scores(self, effects: Effects) -> list[Floats]:
+        """Each frame's simulated IoUs under `effects`."""
+
+        def score(frame: Scored) -> Floats:
+            found = self._detector(apply_effects(frame.sim.image, effects, frame.score.stamp))
+            return best_iou(frame.sim.truth[frame.pairing.pairs[:, 1]], found)
+
+        with ThreadPoolExecutor(WORKERS) as pool:
+            return list(pool.map(score, self.frames))
+
+    def gap(self, effects: Effects) -> float:
+        """IPD plus paired IPD. The second keeps the search from matching the distributions with the wrong rocks."""
+        sim = np.concatenate(self.sim_scores(effects))
+        return float(np.abs(np.sort(sim) - np.sort(self.real)).mean() + np.abs(sim - self.real).mean())
+
+    def accumulate(self, effects: Effects) -> IpdAccumulator:
+        total = IpdAccumulator()
+        for frame, sim in zip(self.frames, self.sim_scores(effects), strict=True):
+            total.add(frame.score.real_iou, sim, frame.score.stamp)
+        return total
