@@ -55,15 +55,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(name: str, words: list[str]) -> int:
     import tyro
-    from pydantic import ValidationError
-
-    from ros2_ipd.settings.base import explain
 
     command = import_module(f"{__name__}.{name.replace(' ', '_').replace('-', '_')}")
     style = (tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone)
-    try:
-        options = tyro.cli(command.Options, args=words, prog=f"ipd {name}", description=COMMANDS[name], config=style)
-    except ValidationError as error:
-        raise IpdError(explain(error)) from None
+    options = tyro.cli(command.Options, args=words, prog=f"ipd {name}", description=COMMANDS[name], config=style)
     status: int = command.run(options)
     return status

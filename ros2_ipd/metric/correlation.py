@@ -18,7 +18,7 @@ def independent_starts(table: Ints) -> Ints:
     length = _correlation_length(cdf_gaps(joined), counts)
     # Rocks that stay in view make the scores of both sides persist. If only one side's do, it is a
     # drift, such as a fault that starts halfway: the longest blocks that still give an interval cover it.
-    if length > longest >= 2 * min(_correlation_length(joined[:, side].cumsum(axis=1), counts) for side in (REAL, SIM)):
+    if length > longest >= min(_correlation_length(joined[:, side].cumsum(axis=1), counts) for side in (REAL, SIM)):
         length = longest
     return starts[::length]
 

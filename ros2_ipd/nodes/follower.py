@@ -58,9 +58,7 @@ class CameraFollower:
             node.create_subscription(TFMessage, "/tf", partial(self._hear_tf, False), 100)
             node.create_subscription(TFMessage, "/tf_static", partial(self._hear_tf, True), latched(100))
         else:
-            self._inlets["pose"] = Inlet(
-                node, settings.live_topic("real", "pose"), POSE_TYPES, self._hear_pose, depth=100
-            )
+            self._inlets["pose"] = Inlet(node, settings.live_topic("real", "pose"), POSE_TYPES, self._hear_pose)
         node.every(0.05, self._refresh)
         node.every(GRACE, self._explain_silence)
 

@@ -18,7 +18,7 @@ class Inlet:
     """
 
     def __init__(
-        self, node: Node, name: str, types: Sequence[str], receive: Callable[[Topic, bytes], None], depth: int = 30
+        self, node: Node, name: str, types: Sequence[str], receive: Callable[[Topic, bytes], None], depth: int = 100
     ) -> None:
         self.name: str = node.resolve_topic_name(name)
         self.published = False
@@ -26,8 +26,9 @@ class Inlet:
         self._node, self._types, self._receive, self._depth = node, types, receive, depth
         self._subscription: Any = None
         self._kind = ("", False, False)
-        self._subscribe(types[0], reliable=True, kept=False)
         self.refresh()
+        if not self.published:
+            self._subscribe(types[0], reliable=True, kept=False)
 
     def refresh(self) -> None:
         publishers = self._node.get_publishers_info_by_topic(self.name)

@@ -16,11 +16,9 @@ LOW_SUN = Sun(sun_elevation=5, ambient=0.01)
 
 
 def rover_camera(frame: int, width: int = 640, height: int = 400) -> Camera:
-    angle = 2 * np.pi * frame / DARKENS_AT
-    position = (3.1 * np.cos(angle), 3.1 * np.sin(angle), 1.4)
-    return Camera.centred(
-        width, height, 1.1 * width, optical_pose(position, angle + np.pi + 0.4 * np.sin(7 * angle), 0.52)
-    )
+    angle, radius = 2 * np.pi * frame / 17.3, 2.9 + 0.4 * np.sin(frame / 1.9)
+    pose = optical_pose((radius * np.cos(angle), radius * np.sin(angle), 1.3), angle + np.pi + 0.5 * np.sin(frame), 0.6)
+    return Camera.centred(width, height, 1.3 * width, pose)
 
 
 def rover_frame(scene: Scene, frame: int) -> tuple[Camera, Pixels, Boxes]:

@@ -1,10 +1,10 @@
 """Checked settings, and what to say when they are wrong."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from ros2_ipd.errors import IpdError
 
@@ -16,8 +16,16 @@ class Settings(BaseModel):
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
     )
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _in_one_line(cls, values: Any, check: Callable[[Any], Any]) -> Any:
+        try:
+            return check(values)
+        except ValidationError as error:
+            raise IpdError(explain(error)) from None
 
-Model = TypeVar("Model", bound=BaseModel)
+
+Model = TypeVar("Model", bound=Settings)
 
 
 def parse(kind: type[Model], values: Mapping[str, Any], source: object) -> Model:
@@ -25,14 +33,17 @@ def parse(kind: type[Model], values: Mapping[str, Any], source: object) -> Model
     refuse_unknown(values, kind.model_fields, source)
     try:
         return kind.model_validate(values)
-    except ValidationError as error:
-        raise IpdError(f"{source}: {explain(error)}") from None
+    except IpdError as error:
+        raise IpdError(f"{source}: {error}") from None
 
 
 def explain(error: ValidationError) -> str:
     """The first fault that pydantic found."""
     fault = error.errors()[0]
-    return f"{'.'.join(map(str, fault['loc']))} is {str(fault['input'])[:60]!r}. {fault['msg']}."
+    name = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "missing":
+        return f"{name} is missing."
+    return f"{name or 'It'} is {str(fault['input'])[:60]!r}. {fault['msg']}."
 
 
 def refuse_unknown(names: Iterable[str], known: Iterable[str], source: object) -> None:

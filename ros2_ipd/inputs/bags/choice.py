@@ -58,10 +58,7 @@ def choose_topic(
         raise IpdError(f"{source} holds one camera, {listing(fitting)}. Give the other side as a second bag or folder.")
     if len(names) == 1:
         return fitting[names[0]]
-    if (names or (fitting and part != "detections" and not shared) or (fitting and part == "image")) and part not in (
-        "pose",
-        "info",
-    ):
+    if (fitting and part == "image") or (names and part in ("truth", "detections")):
         raise IpdError(
             f"{source}: which topic holds the {side} {WHAT[part]}? Set {flag} to one of: {listing(fitting)}."
         )

@@ -1,5 +1,7 @@
 """Toss-ups, between two boxes and between two whole matchings."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ros2_ipd.arrays import Floats, Ints
@@ -34,10 +36,24 @@ def certain_pairs(problem: Problem, partner: Ints, gains: Floats) -> Ints:
     return pairs[:count]
 
 
+def stand_ins(problem: Problem, partner: Ints) -> Iterator[Ints]:
+    """A matching of one or two pairs, with each simulated box swapped for a free one nearby.
+
+    So few pairs bend the map to themselves, and their own fit would hide such a rival.
+    """
+    paired, sim = np.flatnonzero(partner >= 0), problem.sim
+    for i in paired if len(paired) <= 2 else ():
+        nearest = np.argsort(np.hypot(sim[:, X] - sim[i, X], sim[:, Y] - sim[i, Y]))[:4]
+        for k in (k for k in nearest if partner[k] < 0 and not _twins(sim, i, k)):
+            swapped = partner.copy()
+            swapped[i], swapped[k] = -1, partner[i]
+            yield swapped
+
+
 def contradicts(real: Floats, partner: Ints, other: Ints) -> bool:
-    """Whether another matching has under half of its pairs in common with this one."""
+    """Whether another matching has at most half of its pairs in common with this one."""
     shared = sum(_twins(real, a, b) for a, b in zip(partner, other, strict=True) if min(a, b) >= 0)
-    return bool(2 * shared < (other >= 0).sum())
+    return bool(2 * shared <= min((partner >= 0).sum(), (other >= 0).sum()))
 
 
 @compiled

@@ -12,7 +12,7 @@ from ros2_ipd.arrays import Array, Floats, Ints
 from ros2_ipd.errors import FrameError
 from ros2_ipd.limits import MAX_BOXES
 from ros2_ipd.metric.pairing.consensus import Problem, reassign, reconsider
-from ros2_ipd.metric.pairing.doubt import certain_pairs, contradicts
+from ros2_ipd.metric.pairing.doubt import certain_pairs, contradicts, stand_ins
 from ros2_ipd.metric.pairing.frame import Frame, to_pixels, to_terms
 from ros2_ipd.metric.pairing.hypotheses import search
 from ros2_ipd.metric.pairing.layout import lay_out
@@ -76,9 +76,11 @@ def pair_boxes(
         for partner in search(problem, real_near, near, _draws(seed, len(sim))):
             candidates.append(_refine(problem, partner, frame))
 
-    candidates.sort(key=lambda candidate: -candidate.evidence)
     if not candidates:
         return Pairing(refusal="pairing_no_fit")
+    best = max(candidates, key=lambda candidate: candidate.evidence)
+    candidates += [_refine(best.problem, other, best.frame) for other in stand_ins(best.problem, best.partner)]
+    candidates.sort(key=lambda candidate: -candidate.evidence)
     best = candidates[0]
     pairs = certain_pairs(best.problem, best.partner, best.gains)
     if best.evidence < (LEAST_EVIDENCE if len(pairs) > 1 else LEAST_EVIDENCE_OF_ONE):

@@ -1,0 +1,40 @@
+# `make demo` and `make test` work in a fresh clone. Both create .venv when it is missing.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+COMPILED := .venv/compiled
+
+# .venv has its own ROS, which must not mix with one that the shell has sourced.
+unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH PYTHONPATH RMW_IMPLEMENTATION
+unexport ROS_DISTRO ROS_PYTHON_VERSION ROS_VERSION _ROS_WHEELS_BOOTSTRAP_COMPLETE
+export LD_LIBRARY_PATH := $(shell echo "$$LD_LIBRARY_PATH" | tr : '\n' | grep -v -e /opt/ros/ -e /install/ | paste -sd: -)
+
+.PHONY: demo test lint bench install
+
+demo: install
+	$(BIN)/ipd demo
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: install
+	$(BIN)/python bench/run.py
+
+install: $(INSTALLED) $(COMPILED)
+
+$(INSTALLED): pyproject.toml setup.py requirements.txt CMakeLists.txt $(wildcard msg/* launch/*.py config/*)
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install -e '.[dev]'
+# The classic YOLOv5 code makes a checkpoint for one test. Its dependencies are not needed.
+	$(BIN)/pip install --no-deps yolov5==7.0.14
+	touch $@
+
+# Numba notices a change to a function's own file, and not to the files of those that it calls.
+$(COMPILED): $(shell grep -rl --include='*.py' '^@compiled\|^@inlined' ros2_ipd) | $(INSTALLED)
+	find ros2_ipd -name '*.nb[ic]' -delete
+	touch $@

@@ -1,0 +1,38 @@
+"""A user's simulator: it answers each pose, late, with the folder's frame whose number is the pose's x."""
+
+import sys
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+import rclpy
+from geometry_msgs.msg import PoseStamped
+from graph import boxes_message, image_message
+from sensor_msgs.msg import Image
+from vision_msgs.msg import Detection2DArray
+
+folder = Path(sys.argv[1])
+rclpy.init()
+node = rclpy.create_node("slow_simulator")
+images = node.create_publisher(Image, "/my_sim/image", 1)
+boxes = {
+    kind: node.create_publisher(Detection2DArray, f"/sim/{topic}", 1)
+    for kind, topic in (("labels", "ground_truth"), ("predictions", "detections"))
+}
+
+
+def answer(pose):
+    index = round(pose.pose.position.x)
+    time.sleep(4 if index == 2 else 0.1)  # longer than the scorer waits for a topic that has moved on
+    messages = {images: image_message(cv2.imread(str(folder / f"images/frame{index}.png"), 0))}
+    for kind, outlet in boxes.items():
+        centre, size = np.hsplit(np.loadtxt(folder / f"{kind}/frame{index}.txt")[:, 1:5] * (320, 240, 320, 240), 2)
+        messages[outlet] = boxes_message(np.hstack([centre - size / 2, centre + size / 2]))
+    for outlet, message in messages.items():
+        message.header = pose.header
+        outlet.publish(message)
+
+
+node.create_subscription(PoseStamped, "/real/pose", answer, 1)  # a second pose would push out the first
+rclpy.spin(node)

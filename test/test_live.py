@@ -1,0 +1,317 @@
+"""The scorer and the monitor as processes, fed by a peer that uses rclpy and standard messages only."""
+
+import array
+import csv
+import json
+import signal
+import time
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+pytest.importorskip("rclpy", reason="needs ROS")
+from bagging import entries_of, write_bag
+from diagnostic_msgs.msg import DiagnosticArray
+from frames import START, STEP, assert_same, assert_scores, make_frames, write_folders
+from graph import BEST_EFFORT, LATCHED, boxes_message, free_port, image_message, skips
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import CompressedImage, Image
+from vision_msgs.msg import Detection2DArray
+
+from ros2_ipd.msg import IpdFrame
+
+
+def diagnosed(ros, name, condition):
+    """Wait for a status of /diagnostics that meets `condition`."""
+    heard = ros.heard["/diagnostics"] if "/diagnostics" in ros.heard else ros.listen("/diagnostics", DiagnosticArray)
+    heard.clear()
+    return ros.until(
+        lambda: next((s for report in heard for s in report.status if s.name == name and condition(s)), None)
+    )
+
+
+def feed(ros, frames, namespace="", **options):
+    for frame in frames:
+        ros.send(frame, namespace, **options)
+        ros.pause(0.01)
+
+
+def test_a_replay_of_real_photos_gives_the_offline_result(ros, ipd, polar, tmp_path):
+    offline = ipd.json("score", polar / "real", polar / "sim", "--out", tmp_path / "offline")
+    overlays = ros.listen("/ipd/overlay", Image)
+    process = ros.live("--play", polar / "real", polar / "sim", "--out", tmp_path / "live")
+    ros.until(lambda: process.popen.poll() is not None)
+    live = process.result()
+    assert_same(live, offline)
+    assert live["frames"] == 10 and live["settings"] == offline["settings"]
+    assert (tmp_path / "live/pairs.csv").read_text() == (tmp_path / "offline/pairs.csv").read_text()
+    assert overlays[0].encoding == "bgr8" and overlays[0].width == 2 * 764
+
+
+def test_a_replay_of_two_bags_counts_what_offline_counts(ros, ipd, frames, tmp_path):
+    """A loop, two clocks, a missing label and a bad one, at a set rate."""
+    drive = [
+        frames[0].changed("real", truth=None),
+        frames[1].changed("sim", truth=frames[1].sim.truth * 9),
+        *frames[2:],
+        *make_frames(12, 1),
+    ]
+    real = write_bag(tmp_path / "real.mcap", entries_of(drive, ["real"], prefix="/cam"))
+    sim = write_bag(tmp_path / "sim.mcap", entries_of(drive, ["sim"], -(10**12), prefix="/cam"))
+    options = (
+        "--predictions",
+        "--time-offset",
+        1000,
+        "--real-image",
+        "/cam/image_raw",
+        "--sim-image",
+        "/cam/image_raw",
+    )
+    heard, times = ros.listen("/ipd/frame", IpdFrame, LATCHED), {}
+    process = ros.live("--play", real, sim, "--rate", 1, *options)
+    ros.until(lambda: times.setdefault(len(heard), time.monotonic()) and len(heard) == 22)
+    assert_scores(result := process.result(), drive[2:], {"no_real_labels": 1, "bad_labels": 1})
+    assert_same(result, ipd.json("score", real, sim, *options))
+    assert times[22] - times[2] > 1.5
+
+
+def test_a_replay_of_bad_input_says_why(ros, tmp_path):
+    process = ros.live("--play", tmp_path / "nowhere", tmp_path, "--predictions", "--out", tmp_path / "out")
+    process.finish(status=2)
+    assert "nowhere does not exist" in process.log and not (tmp_path / "out/result.json").exists()
+
+
+def test_the_detector_scores_what_another_process_publishes(ros, ipd, lunar):
+    from frames import Frame, Half
+
+    offline = ipd.json("score", *lunar)
+    process, heard = ros.live(), ros.listen("/ipd/frame", IpdFrame, LATCHED)
+    ros.offer_frames(parts=["ground_truth"])
+    for index in range(12):
+        halves = []
+        for folder in lunar:
+            image = cv2.imread(str(folder / f"images/frame{index}.png"))
+            centre, size = np.hsplit(
+                np.loadtxt(folder / f"labels/frame{index}.txt")[:, 1:] * (image.shape[1::-1] * 2), 2
+            )
+            halves.append(Half(image, np.hstack([centre - size / 2, centre + size / 2])))
+        ros.send(Frame(START + index * STEP, *halves))
+        ros.until(lambda index=index: len(heard) > index)
+    assert ros.status(lambda status: status.frames == 12).ipd == pytest.approx(offline["ipd"], abs=1e-4)
+    assert sum(len(frame.real_iou) for frame in heard) == offline["pairs"]
+    assert_same(process.result(signal.SIGINT), offline)
+
+
+def test_mixed_qos_compressed_images_and_a_paused_clock(ros, frames):
+    """As `ros2 bag play --clock --loop` gives them: /clock, old stamps, and a jump back."""
+    process = ros.live("--predictions", "--use-sim-time")
+    ros.offer({"/real/image_raw": CompressedImage, "/sim/detections": Detection2DArray, "/clock": Clock})
+    ros.offer(
+        {
+            "/sim/image_raw": Image,
+            **dict.fromkeys(("/real/ground_truth", "/real/detections", "/sim/ground_truth"), Detection2DArray),
+        },
+        BEST_EFFORT,
+    )
+    assert np.isnan(ros.status(lambda _: True).ipd)
+    ros.pause(0.3)
+    for lap in (1, 2, 3):
+        for frame in frames:
+            clock = Clock()
+            clock.clock.sec, clock.clock.nanosec = divmod(frame.stamp, 10**9)
+            ros.publish("/clock", clock)
+            packed = CompressedImage(
+                format="png", data=array.array("B", cv2.imencode(".png", frame.real.image)[1].tobytes())
+            )
+            ros.publish("/real/image_raw", packed, frame.stamp)
+            ros.send(frame, sides=["sim"])
+            feed(ros, [frame], sides=["real"], parts=["ground_truth", "detections"])
+        status = ros.status(lambda status, lap=lap: status.frames == 12 * lap)
+        first = status if lap == 1 else first  # noqa: F821
+    assert list(status.ipd_interval) == pytest.approx(first.ipd_interval)
+    assert status.header.stamp.sec == frames[-1].stamp // 10**9
+    assert_scores(process.result(signal.SIGTERM), frames * 3)
+
+
+def test_late_sparse_labels_and_bad_frames(ros):
+    frames = make_frames(64)
+    labelled = frames[::8]
+    process = ros.live("--predictions")
+    ros.offer_frames()
+    feed(ros, [frame.changed("real", truth=None) for frame in frames], offset=7_000_000)
+    ros.pause(2)
+    ros.publish("/real/ground_truth", boxes_message(labelled[0].real.truth * np.nan), labelled[0].stamp)
+    feed(ros, labelled[1:], sides=["real"], parts=["ground_truth"])
+    assert "centre and size are nan" in diagnosed(ros, "ipd: input", lambda status: "nan" in status.message).message
+    ros.status(lambda status: status.frames == 7 and skips(status).get("no_real_labels") == 49)
+    assert_scores(process.result(signal.SIGINT), labelled[1:], {"no_real_labels": 56, "bad_labels": 1})
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ("offset", "/sim/image_raw runs 43.1 s behind /real/image_raw"),
+        ("zero", "stamps on /real/image_raw are zero"),
+        ("misnamed", "Nobody publishes /sim/image_raw; there is /sim/image."),
+    ],
+)
+def test_stamps_that_never_match_are_named_within_five_seconds(ros, frames, fault, words):
+    process = ros.live("--predictions")
+    kinds = {"image_raw": Image, "ground_truth": Detection2DArray, "detections": Detection2DArray}
+    topics = {f"/{side}/{part}": kind for side in ("real", "sim") for part, kind in kinds.items()}
+    if fault == "misnamed":
+        ros.offer({"/sim/image": topics.pop("/sim/image_raw")}, wait=False)
+    ros.offer(topics)
+    reports, start, index = ros.listen("/diagnostics", DiagnosticArray), time.monotonic(), 0
+    while not (any(words in status.message for report in reports for status in report.status) and words in process.log):
+        assert time.monotonic() - start < 5, process.log
+        stamp, index = 0 if fault == "zero" else START + index * STEP, index + 1
+        ros.send(replace(frames[0], stamp=stamp), offset=-43_100_000_000 * (fault == "offset"))
+        ros.pause(0.1)
+
+
+def test_overload_drops_whole_sets_counts_them_and_scores_the_newest(ros, lunar):
+    from frames import Frame, Half
+
+    half = Half(cv2.imread(str(lunar[1] / "images/frame0.png"), 0), np.array([[100.0, 100, 140, 130]]))
+    process, heard = ros.live("--queue-megabytes", 8, "--image-size", 960), ros.listen("/ipd/frame", IpdFrame, LATCHED)
+    ros.offer_frames(parts=["ground_truth"])
+    feed(ros, [Frame(START + index * STEP, half, half) for index in range(150)])
+    status = ros.status(lambda status: status.frames + sum(skips(status).values()) == 150)
+    assert set(skips(status)) == {"overload"} and status.frames < 100
+    ros.until(lambda: len(heard) == status.frames)
+    assert divmod(START + 149 * STEP, 10**9) == (heard[-1].header.stamp.sec, heard[-1].header.stamp.nanosec)
+    assert process.popen.poll() is None
+
+
+def test_save_reset_kill_and_resume_lose_nothing(ros, frames, tmp_path):
+    out = tmp_path / "out"
+    ros.run_node("scorer", predictions=True)
+    monitor = ros.run_node("monitor", out=out)
+    ros.offer_frames()
+    ros.status(lambda _: True)
+    feed(ros, frames[:3])
+    ros.status(lambda status: status.frames == 3)
+    assert ros.call("/ipd/save").success and (out / "report.html").exists()
+    assert ros.call("/ipd/reset").success
+    feed(ros, frames[3:8])
+    ros.until(
+        lambda: (
+            (out / "earlier").exists()
+            and (out / "result.json").exists()
+            and json.loads((out / "result.json").read_text())["frames"] == 5
+        )
+    )
+    monitor.finish(signal.SIGKILL, status=-signal.SIGKILL)
+    assert_scores(json.loads((out / "result.json").read_text()), frames[3:8])
+    feed(ros, frames[8:])
+    monitor = ros.run_node("monitor", out=out, resume=True)
+    ros.status(lambda status: status.frames == 9)
+    monitor.finish(signal.SIGINT)
+    assert_scores(json.loads((out / "result.json").read_text()), frames[3:])
+    assert len(list(csv.DictReader((out / "pairs.csv").open()))) == 9 * 8
+    assert_scores(json.loads(next(out.glob("earlier/*/result.json")).read_text()), frames[:3])
+
+
+def test_an_interrupted_replay_resumes_and_counts_each_frame_once(ros, tmp_path):
+    frames = make_frames(30)
+    words = ("--play", *write_folders(tmp_path, frames), "--predictions", "--out", tmp_path / "out")
+    process = ros.live(*words, "--rate", 5)
+    ros.status(lambda status: status.frames >= 3)
+    assert process.result(signal.SIGINT)["partial"]
+    other = ros.live(*words, "--resume", "--confidence", 0.5)
+    other.finish(status=2)
+    assert "confidence is 0.25 and 0.5" in other.log
+    result = ros.live(*words, "--resume").result()
+    assert_scores(result, frames)
+    assert not result["partial"]
+
+
+def test_two_cameras_side_by_side_and_the_alarm_of_one(ros, browser):
+    port = free_port()
+    processes = [
+        ros.live("--predictions", "--namespace", name, "--window", 20, *more)
+        for name, more in (("left", ("--page-port", port)), ("right", ()))
+    ]
+    clean, faulty = make_frames(100, jitter=(1, 1)), make_frames(100, jitter=(7, 1))
+    left = clean[:20] + faulty[20:60] + clean[60:]
+    for name in ("/left", "/right"):
+        ros.offer_frames(name)
+        ros.status(lambda _: True, name)
+    page = browser.new_page()
+    page.goto(f"http://127.0.0.1:{port}/")
+    assert "No rocks have been paired yet" in page.inner_text("#window")
+    for start, stop, alarm in ((0, 20, False), (20, 60, True), (60, 80, None), (80, 100, False)):
+        feed(ros, left[start:stop], "/left")
+        feed(ros, clean[start:stop], "/right")
+        status = ros.status(lambda status, stop=stop: status.frames == stop, "/left")
+        assert ros.status(lambda status, stop=stop: status.frames == stop, "/right").alarm == 0
+        assert alarm is None or bool(status.alarm) == alarm
+        if alarm:
+            assert status.window_ipd > status.ipd > 0.1
+            diagnosed(ros, "left/ipd: fidelity", lambda status: status.level == b"\x02")
+            page.wait_for_selector("#window.ERROR")
+    page.wait_for_function("document.querySelector('#counts').innerText.includes('100 frames')")
+    assert page.request.get(page.url, headers={"Host": "rebound.example"}).status == 403
+    assert_scores(processes[0].result(signal.SIGINT), left)
+    page.wait_for_selector("text=The monitor does not answer")
+    assert_scores(processes[1].result(signal.SIGINT), clean)
+
+
+def test_unrelated_scenes_are_called_out(ros, frames):
+    ros.live("--predictions")
+    ros.offer_frames()
+    feed(
+        ros,
+        [
+            replace(frame, sim=other.sim)
+            for frame, other in zip(
+                make_frames(12, rocks=5, shift=(0, 0)), make_frames(12, 9, rocks=5, shift=(22, 22)), strict=True
+            )
+        ],
+    )
+    assert (
+        diagnosed(ros, "ipd: fidelity", lambda status: "do not look like the same scene" in status.message).level
+        == b"\x01"
+    )
+    diagnosed(
+        ros, "ipd: input", lambda status: any(v.key == "refused_frames" and int(v.value) > 6 for v in status.values)
+    )
+
+
+def test_check_lists_live_topics(ros, frames):
+    from graph import IPD
+
+    ros.offer({"/cam/image": Image}, BEST_EFFORT, wait=False)
+    process, stamp = ros.start(*IPD, "check", "--seconds", 5), START
+    while process.popen.poll() is None:
+        ros.publish("/cam/image", image_message(frames[0].real.image), stamp := stamp + STEP)
+        ros.pause(0.1)
+    text = process.finish(status=2)
+    assert "/cam/image" in text and "best_effort, 320x240 mono8" in text and "Nobody publishes /real/image_raw" in text
+
+
+def test_a_misspelt_parameter_gets_a_suggestion(ros, ipd, tmp_path):
+    (tmp_path / "p.yaml").write_bytes(b"\xef\xbb\xbf/**:\r\n  ros__parameters:\r\n    confidance: 0.3\r\n")
+    assert "Did you mean 'confidence'?" in ipd.refusal("live", "--params-file", tmp_path / "p.yaml")
+    process = ros.run_node("monitor", windw=50)
+    process.finish(status=2)
+    assert "Did you mean 'window'?" in process.log
+
+
+def test_the_launch_file(ros, ipd, lunar, tmp_path):
+    pytest.importorskip("launch_ros", reason="needs ros2 launch")
+    process = ros.start(
+        "ros2",
+        "launch",
+        "ros2_ipd",
+        "validate.launch.py",
+        f"real:={lunar[0]}",
+        f"sim:={lunar[1]}",
+        f"out:={tmp_path}",
+        "namespace:=front",
+    )
+    assert "process has died" not in process.finish()
+    assert_same(json.loads((tmp_path / "result.json").read_text()), ipd.json("score", *lunar))
