@@ -14,5 +14,6 @@ def compiled(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile into each caller: for small steps that take arrays and run once a pixel."""
-    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+    """For steps that run once a pixel and allocate nothing: no counting of references, and loose rounding."""
+    options = {"forceinline": True, "_nrt": False, "fastmath": True}
+    return cast(Function, numba.njit(cache=True, error_model="numpy", **options)(function))

@@ -12,6 +12,8 @@ from unittest.mock import MagicMock
 import cv2
 import numpy as np
 import torch
+import torchvision  # noqa: F401 (it must not see the stand-ins below)
+from packaging.version import Version
 
 out, image = Path(sys.argv[1]), cv2.imread(sys.argv[2])
 home = Path(importlib.util.find_spec("yolov5").origin).parent
@@ -26,6 +28,7 @@ for unused in (
     "yolov5.utils.downloads",
 ):
     sys.modules[unused] = MagicMock()
+sys.modules["pkg_resources"].parse_version = Version
 sys.path.insert(0, str(home))
 yolo, general = importlib.import_module("models.yolo"), importlib.import_module("yolov5.utils.general")
 

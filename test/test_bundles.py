@@ -213,7 +213,8 @@ def test_a_full_size_bundle_renders_in_under_500_megabytes(polar):
 @pytest.mark.parametrize("suffix", ["obj", "PLY", "stl", "glb"])
 def test_a_scene_file_places_each_kind_of_mesh(tmp_path, suffix):
     trimesh.creation.box((1, 2, 4)).export(tmp_path / f"café 1.{suffix}", file_type=suffix.lower())
-    text = f"meshes:\n  - file: caf*.{suffix}\n    label: 7\n    scale: 0.5\n\n    rpy_degrees: [90, 0, 0]\n    position: [0, 0, 5.5]\n"
+    text = f"meshes:\n  - file: caf*.{suffix}\n    label: 7\n    scale: 0.5\n\n"
+    text += "    rpy_degrees: [90, 0, 0]\n    position: [0, 0, 5.5]\n"
     (tmp_path / "scene.YAML").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     scene = load_scene(str(tmp_path / "scene.YAML"))
     boxes = scene.render(AHEAD, factor=10).boxes

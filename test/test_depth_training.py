@@ -40,6 +40,7 @@ def test_losses_and_gradients_match_a_direct_calculation(loss, device):
     rng = np.random.default_rng(0)
     predicted, samples = rng.uniform(5, 50, (2, 4, 5)), rng.uniform(5, 50, (2, 4, 5, 1 if loss is log_mse else 3))
     samples[rng.random(samples.shape) < 0.4] = np.inf
+    samples[0, 0, 0] = np.inf
     errors = np.full(predicted.shape, np.nan)
     for pixel in np.ndindex(predicted.shape):
         if hits := [np.log(y) - np.log(predicted[pixel]) for y in samples[pixel] if y < np.inf]:

@@ -20,7 +20,8 @@ from ros2_ipd.settings.scoring import DetectorSettings
 
 @pytest.fixture(scope="module")
 def image(lunar):
-    return cv2.imread(str(lunar[1] / "images/frame1.png"))
+    crowded = max(lunar[1].glob("labels/*"), key=lambda file: file.stat().st_size)
+    return cv2.imread(str(lunar[1] / f"images/{crowded.stem}.png"))
 
 
 @pytest.fixture(scope="module")

@@ -301,6 +301,13 @@ def test_a_misspelt_parameter_gets_a_suggestion(ros, ipd, tmp_path):
     assert "Did you mean 'window'?" in process.log
 
 
+def test_a_flag_overrides_the_parameter_file_even_with_the_default(ros, folders, tmp_path):
+    (tmp_path / "p.yaml").write_text("scorer:\n  ros__parameters:\n    confidence: 0.95\n    pair_by: published\n")
+    words = ("--params-file", tmp_path / "p.yaml", "--confidence", 0.25, "--predictions")
+    settings = ros.live("--play", *folders, *words).result()["settings"]
+    assert (settings["confidence"], settings["pairing"]) == (0.25, "published")
+
+
 def test_the_launch_file(ros, ipd, lunar, tmp_path):
     pytest.importorskip("launch_ros", reason="needs ros2 launch")
     process = ros.start(

@@ -51,7 +51,8 @@ def test_imports_run_downwards_and_only_nodes_know_ros():
 
 def test_no_package_imports_torch_or_ros(tmp_path):
     packages = [".".join(file.parent.relative_to(ROOT).parts) for file in ROOT.glob("ros2_ipd/**/__init__.py")]
-    script = f"import sys, {', '.join(name for name in packages if 'msg' not in name)}; ros2_ipd.pair_boxes; print(*sys.modules)"
+    names = ", ".join(name for name in packages if "msg" not in name)
+    script = f"import sys, {names}; ros2_ipd.pair_boxes; print(*sys.modules)"
     assert not {"torch", "rclpy"} & set(
         subprocess.check_output([sys.executable, "-c", script], text=True, cwd=tmp_path).split()
     )
@@ -92,7 +93,8 @@ def test_no_command_contacts_the_network(lunar, tmp_path):
         ["tune", real, sim, "--frames", 4, "--trials", 0],
         ["live", "--play", real, sim],
     ]
-    script = f"from ros2_ipd.cli import main\nfor line in {[list(map(str, line)) for line in lines]}: assert main(line) == 0, line"
+    lines = [list(map(str, line)) for line in lines]
+    script = f"from ros2_ipd.cli import main\nfor line in {lines}: assert main(line) == 0, line"
     environment = {name: value for name, value in os.environ.items() if not re.match("CI$|YOLO|ULTRA|ORT|FAST", name)}
     environment |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "cache")}
     trace = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "trace=connect,sendto,sendmsg,sendmmsg", "-o", "calls"]

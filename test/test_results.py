@@ -172,7 +172,9 @@ def test_a_full_disk_corrupts_nothing(ipd, folders, tmp_path):
     words = ["score", *map(str, folders), "--predictions", "--out", str(tmp_path / "out")]
     first = ipd.json(*words)
     limit = (tmp_path / "out/report.html").stat().st_size - 1000
-    script = f"import resource, sys; from ros2_ipd.cli import main; resource.setrlimit(resource.RLIMIT_FSIZE, ({limit},) * 2); sys.exit(main())"
+    script = (
+        f"from resource import *; setrlimit(RLIMIT_FSIZE, ({limit},) * 2); from ros2_ipd.cli import *; exit(main())"
+    )
     ran = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True, cwd=tmp_path)
     assert ran.returncode == 2 and ran.stderr.strip().endswith("File too large.") and len(ran.stderr.splitlines()) == 1
     assert sorted(file.name for file in (tmp_path / "out").iterdir() if file.name != ".lock") == [
@@ -220,7 +222,7 @@ def test_a_cluster_gives_the_local_result_though_a_worker_is_killed(ipd, tmp_pat
             while not killed and time.monotonic() < deadline:
                 time.sleep(0.02)
                 for worker in list(cluster.scheduler.workers.values()):
-                    if worker.processing and cluster.scheduler.n_tasks > 9 and not killed:
+                    if worker.processing and cluster.scheduler.n_tasks >= 8 and not killed:
                         killed.append(
                             next(
                                 nanny.pid

@@ -59,5 +59,8 @@ def _run(name: str, words: list[str]) -> int:
     command = import_module(f"{__name__}.{name.replace(' ', '_').replace('-', '_')}")
     style = (tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone)
     options = tyro.cli(command.Options, args=words, prog=f"ipd {name}", description=COMMANDS[name], config=style)
-    status: int = command.run(options)
+    # A flag overrides a parameter file even where it repeats the default, so keep track of which were typed.
+    typed = {word.partition("=")[0].removeprefix("--").replace("-", "_") for word in words if word.startswith("--")}
+    given = {key: value for key, value in options if key in typed or value != command.Options.model_fields[key].default}
+    status: int = command.run(command.Options(**given))
     return status

@@ -23,7 +23,7 @@ def run(options: Options) -> int:
     from ros2_ipd.nodes.graph import run_graph
 
     parameters = options.model_dump(
-        mode="json", include={*LiveSettings.model_fields, "use_sim_time"}, exclude_defaults=True
+        mode="json", include={*LiveSettings.model_fields, "use_sim_time"}, exclude_unset=True
     )
     if len(options.play) > 2:
         raise IpdError("--play takes one bag, or a real and a simulated source.")

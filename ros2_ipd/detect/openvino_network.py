@@ -32,8 +32,10 @@ class OpenVinoNetwork:
         self._path = path
         file = _converted(path, sha256) if path.suffix.lower() == ".pt" else path
         try:
-            self._model = self._core.read_model(file)
-        except RuntimeError:
+            # Left to guess the format, OpenVINO tries every reader, and some of them print.
+            reader = ov.frontend.FrontEndManager().load_by_framework("onnx" if file.suffix.lower() == ".onnx" else "ir")
+            self._model = reader.convert(reader.load(str(file)))
+        except Exception:  # each reader has errors of its own
             raise IpdError(f"{path} is damaged, or is not an ONNX or OpenVINO model.") from None
         shape = self._model.input(0).get_partial_shape()
         if len(self._model.inputs) != 1 or not shape.compatible(ov.PartialShape([1, 3, -1, -1])):

@@ -26,12 +26,12 @@ def shade(
 ) -> None:
     """Write each pixel's mean radiance to `colour`, and its centre sample's to `aliased`.
 
-    `intrinsics` are those of the sample grid. A face is shaded once in each pixel that it touches
-    and weighted by its samples there, so a finer grid sharpens edges at little cost.
+    `intrinsics` are those of the sample grid. Each flat face or smooth mesh is shaded once in a pixel
+    that it touches, and weighted by its samples there, so a finer grid sharpens edges at little cost.
     """
     factor = face.shape[1] // colour.shape[1]
     seen, weight = np.empty(factor * factor, np.int32), np.empty(factor * factor, np.int32)
-    where = np.empty((factor * factor, 2), np.int64)
+    where, patch = np.empty((factor * factor, 2), np.int64), geometry.patch
     eye = (pose[0, 3], pose[1, 3], pose[2, 3])
     for v in range(face.shape[0] // factor):
         for u in range(colour.shape[1]):
@@ -41,7 +41,7 @@ def shade(
                 for x in range(u * factor, (u + 1) * factor):
                     if face[y, x] != seen[k]:
                         k = 0
-                        while k < count and seen[k] != face[y, x]:
+                        while k < count and patch[seen[k]] != patch[face[y, x]]:
                             k += 1
                         if k == count:
                             seen[k], weight[k], where[k, 0], where[k, 1] = face[y, x], 0, y, x

@@ -3,43 +3,43 @@
 import numpy as np
 
 from ros2_ipd.arrays import Floats, Ints
-from ros2_ipd.compiled import compiled
+from ros2_ipd.compiled import inlined
 
 Vector = tuple[float, float, float]
 
 
-@compiled
+@inlined
 def row(array: Floats, index: int) -> Vector:
     """A row of an (n, 3) array as a tuple, which compiled code keeps in registers."""
     return float(array[index, 0]), float(array[index, 1]), float(array[index, 2])
 
 
-@compiled
+@inlined
 def minus(a: Vector, b: Vector) -> Vector:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
-@compiled
+@inlined
 def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@compiled
+@inlined
 def cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
-@compiled
+@inlined
 def times(a: Vector, scale: float) -> Vector:
     return a[0] * scale, a[1] * scale, a[2] * scale
 
 
-@compiled
+@inlined
 def unit(a: Vector) -> Vector:
     return times(a, 1 / np.sqrt(dot(a, a) + 1e-300))
 
 
-@compiled
+@inlined
 def face_normal(vertices: Floats, faces: Ints, face: int) -> Vector:
     """The normal of a face, twice its area in length."""
     origin = row(vertices, faces[face, 0])

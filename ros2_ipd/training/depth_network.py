@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.files import replacing
+from ros2_ipd.training.loop import save_whole
 
 FORMAT = 1
 ENCODED, DECODED = (64, 64, 128, 256, 512), (16, 32, 64, 128, 256)  # channels, from the finest level
@@ -82,8 +83,7 @@ class DepthNetwork(nn.Module):
 
     def save(self, path: Path) -> None:
         saved = {"format": FORMAT, "shape": [self.near, self.far, self.two_layers], "weights": self.state_dict()}
-        with replacing(path) as draft:
-            torch.save(saved, draft)
+        save_whole(path, saved)
 
     @classmethod
     def load(cls, path: str | Path) -> DepthNetwork:

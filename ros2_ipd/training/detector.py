@@ -10,10 +10,9 @@ import torch
 
 from ros2_ipd.detect.checkpoint import open_network
 from ros2_ipd.errors import IpdError
-from ros2_ipd.files import replacing
 from ros2_ipd.offline import stay_offline
 from ros2_ipd.training.crops import Example, random_batch
-from ros2_ipd.training.loop import best_device, mixed_precision, optimise
+from ros2_ipd.training.loop import best_device, mixed_precision, optimise, save_whole
 
 BATCH = 16
 CROP = 256
@@ -65,6 +64,5 @@ def train_detector(
     network.names, network.args = dict(enumerate(names)), {}
     network.zero_grad()
     network.to("cpu", torch.float16, memory_format=torch.contiguous_format)
-    with replacing(out / "detector.pt") as draft:
-        torch.save({"model": network, "train_args": {"imgsz": image_size, "task": "detect"}}, draft)
+    save_whole(out / "detector.pt", {"model": network, "train_args": {"imgsz": image_size, "task": "detect"}})
     return out / "detector.pt"

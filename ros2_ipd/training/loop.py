@@ -1,5 +1,6 @@
 """The optimisation loop that every network here shares: mixed precision, checkpoints and progress."""
 
+import io
 import math
 import time
 from collections.abc import Callable
@@ -10,7 +11,7 @@ import torch
 from tqdm import tqdm
 
 from ros2_ipd.errors import IpdError
-from ros2_ipd.files import replacing
+from ros2_ipd.files import write_whole
 
 CHECKPOINT_SECONDS = 60
 WARM_UP = 0.03  # share of the steps
@@ -28,6 +29,13 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
+
+
+def save_whole(path: Path, content: object) -> None:
+    """`torch.save`, but whole or not at all, and with an OSError if the disk is full."""
+    buffer = io.BytesIO()
+    torch.save(content, buffer)
+    write_whole(path, buffer.getvalue())
 
 
 def optimise(
@@ -73,8 +81,7 @@ def optimise(
         progress.set_postfix(loss=np.mean(losses[-50:]), refresh=False)
         if time.monotonic() - saved_at > CHECKPOINT_SECONDS or step == steps - 1:
             state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
-            with replacing(checkpoint) as draft:
-                torch.save({**state, "losses": losses, "recipe": recipe}, draft)
+            save_whole(checkpoint, {**state, "losses": losses, "recipe": recipe})
             saved_at = time.monotonic()
     network.eval()
     return losses

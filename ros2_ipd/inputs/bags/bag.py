@@ -39,6 +39,8 @@ class Bag:
         if not files:
             raise IpdError(f"{path} is not a bag: expected .mcap, .db3 or .bag, or a folder of them.")
         for file in files:
+            if (journal := file.with_name(f"{file.name}-wal")).exists() and journal.stat().st_size:
+                self._note(f"The last messages, in {journal}, are not read. Open the .db3 with sqlite3 once.")
             try:
                 plain = self._uncompressed(file)
                 self._parts.append((file, (McapStorage if plain.suffix.lower() == ".mcap" else RosbagsStorage)(plain)))

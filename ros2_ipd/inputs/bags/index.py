@@ -51,8 +51,10 @@ class Track:
             self._spool.flush()
             with mmap.mmap(self._spool.fileno(), 0, access=mmap.ACCESS_READ) as spool:  # forked loaders share a seek
                 return spool[self._ends[number] : self._ends[number + 1]]
-        if self._next is None or number < self._next or (self._bag.indexed and number > self._next + WORTH_A_SEEK):
-            self._cursor, self._next = self._bag.records([self.topic.name], self._times[number]), 0
+        far = max(WORTH_A_SEEK, len(self._times) // 2000)  # a seek looks through the whole index
+        if self._next is None or number < self._next or (self._bag.indexed and number > self._next + far):
+            start = self._times[number]
+            self._cursor, self._next = self._bag.records([self.topic.name], start), int((self.times >= start).argmax())
         for record in self._cursor:
             # Pass over the messages that this cursor's start left out.
             while self._next < len(self._times) and self._times[self._next] != record.time:

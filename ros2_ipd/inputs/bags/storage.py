@@ -1,5 +1,6 @@
 """One file of a bag: MCAP through the mcap library, SQLite and ROS 1 through rosbags."""
 
+import weakref
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -33,12 +34,13 @@ class McapStorage:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        with path.open("rb") as stream:
-            reader = SeekingReader(stream)
-            try:
-                summary = reader.get_summary()
-            except Exception:  # a cut file fails in whichever parser meets its last bytes
-                summary = None
+        self._stream = path.open("rb")
+        weakref.finalize(self, self._stream.close)
+        self._seeking = SeekingReader(self._stream, validate_crcs=True)
+        try:
+            summary = self._seeking.get_summary()
+        except Exception:  # a cut file fails in whichever parser meets its last bytes
+            summary = None
         self.indexed = bool(summary and summary.chunk_indexes)
         self.topics: dict[str, Topic] = {}
         if summary and summary.channels:
@@ -65,9 +67,12 @@ class McapStorage:
             )
 
     def _messages(self, topics: Collection[str] | None, start: int | None) -> Iterator[Any]:
+        if self.indexed:
+            yield from self._seeking.iter_messages(topics, starting_at=start)
+            return
         with self._path.open("rb") as stream:
-            reader = (SeekingReader if self.indexed else NonSeekingReader)(stream, validate_crcs=True)
-            yield from reader.iter_messages(topics, log_time_order=self.indexed, starting_at=start)
+            reader = NonSeekingReader(stream, validate_crcs=True)
+            yield from reader.iter_messages(topics, log_time_order=False, starting_at=start)
 
     def records(self, topics: Collection[str], start: int | None) -> Iterator[Record]:
         for _, channel, message in self._messages(topics, start):

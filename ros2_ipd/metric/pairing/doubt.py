@@ -41,9 +41,9 @@ def stand_ins(problem: Problem, partner: Ints) -> Iterator[Ints]:
 
     So few pairs bend the map to themselves, and their own fit would hide such a rival.
     """
-    paired, sim = np.flatnonzero(partner >= 0), problem.sim
+    paired, sim = np.flatnonzero(partner >= 0).tolist(), problem.sim
     for i in paired if len(paired) <= 2 else ():
-        nearest = np.argsort(np.hypot(sim[:, X] - sim[i, X], sim[:, Y] - sim[i, Y]))[:4]
+        nearest = np.argsort(np.hypot(sim[:, X] - sim[i, X], sim[:, Y] - sim[i, Y]))[:4].tolist()
         for k in (k for k in nearest if partner[k] < 0 and not _twins(sim, i, k)):
             swapped = partner.copy()
             swapped[i], swapped[k] = -1, partner[i]

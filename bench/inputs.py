@@ -1,0 +1,28 @@
+"""Rendered frames of worlds that nothing was trained or tuned on."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+from frames import START, STEP, Frame, Half, render_frames
+
+from ros2_ipd.render.sensor import apply_effects
+from ros2_ipd.settings.rendering import Effects
+
+DISTINCT, ROCKS = 8, 20  # POLAR's photos have about as many rocks
+
+
+@cache
+def _distinct(width: int, height: int) -> list[Frame]:
+    made = []
+    for frame in render_frames(DISTINCT, Effects(blur=width / 1200, read_noise=0.012), width, height):
+        truth = frame.real.truth[np.argsort(frame.real.truth[:, 0] - frame.real.truth[:, 2])[:ROCKS]]
+        # Some noise on both sides keeps the PNGs as slow to decode as photographs.
+        sim = apply_effects(frame.sim.image, Effects(read_noise=0.004), 0)
+        made.append(Frame(frame.stamp, Half(frame.real.image, truth, truth + 1), Half(sim, truth, truth + 2)))
+    return made
+
+
+def drive(count: int, width: int, height: int) -> list[Frame]:
+    """A few distinct frames, repeated under new stamps. Nothing that is timed remembers a frame."""
+    return [replace(_distinct(width, height)[k % DISTINCT], stamp=START + k * STEP) for k in range(count)]

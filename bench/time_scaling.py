@@ -1,0 +1,49 @@
+"""Time and peak memory at ten times the frames, rocks, pixels and triangles."""
+
+from pathlib import Path
+
+import trimesh
+from bagging import entries_of, write_bag
+from box_scenes import SIZE, box_scene
+from frames import START, STEP, Frame, Half, write_folders
+from inputs import drive
+from measure import IPD, row, seconds_and_megabytes, shown
+
+
+def compare(what: str, small: list[object], large: list[object]) -> None:
+    row(
+        what,
+        " → ".join(
+            f"{shown(time)}, {memory:.0f} MB"
+            for time, memory in (seconds_and_megabytes([*IPD, *words]) for words in (small, large))
+        ),
+    )
+
+
+def run(scratch: Path) -> None:
+    bags = [write_bag(scratch / f"{count}.mcap", entries_of(drive(count, 640, 400))) for count in (200, 2000)]
+    compare(
+        "`ipd score --predictions`, a bag of 200 → 2,000 frames", *(["score", bag, "--predictions"] for bag in bags)
+    )
+
+    folders, image = [], drive(1, *SIZE)[0].sim.image
+    for rocks in (120, 1200):
+        scenes = [box_scene(seed, rocks)[:2] for seed in range(10)]
+        frames = [
+            Frame(START + k * STEP, *(Half(image, side, side + 1) for side in scene)) for k, scene in enumerate(scenes)
+        ]
+        folders.append(write_folders(scratch / f"rocks{rocks}", frames))
+    compare("… 10 frames of 100 → 1,000 rocks", *(["score", *pair, "--predictions"] for pair in folders))
+
+    render = ["render", "--count", 3, "--scene"]
+    sizes = ((608, 384), (1936, 1216))
+    compare(
+        "`ipd render`, 3 frames of 608×384 → 1936×1216",
+        *([*render, "lunar:3000", "--width", w, "--height", h, "--out", scratch / f"w{w}"] for w, h in sizes),
+    )
+    for rings in (160, 500):
+        trimesh.creation.uv_sphere(count=(rings, rings)).export(scratch / f"{rings}.ply")
+    compare(
+        "… of 0.1 → 1 million triangles",
+        *([*render, scratch / f"{rings}.ply", "--out", scratch / f"t{rings}"] for rings in (160, 500)),
+    )

@@ -1,0 +1,53 @@
+"""`ipd score` from start to exit, against a script written from the report."""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from bagging import entries_of, write_bag
+from frames import write_folders
+from inputs import drive
+from measure import IPD, command, row, seconds, shown, versus
+
+from ros2_ipd.cores import WORKERS
+from ros2_ipd.detect.detector import Detector
+from ros2_ipd.inputs.images import read_image
+
+PLAIN = [sys.executable, Path(__file__).with_name("plain_score.py")]
+
+
+def once(*words: object) -> float:
+    return seconds(partial(command, *words), 1, warm=False)
+
+
+def run(scratch: Path) -> None:
+    row("`ipd --help`", shown(seconds(partial(command, *IPD, "--help"))))
+    one = write_folders(scratch / "one", drive(1, 1936, 1216))
+    versus(
+        "`ipd score`, one pair",
+        seconds(partial(command, *IPD, "score", *one), 3),
+        "plain script",
+        seconds(partial(command, *PLAIN, *one), 1),
+    )
+
+    frames = drive(200, 1936, 1216)
+    folders = write_folders(scratch / "many", frames)
+    ours = once(*IPD, "score", *folders)
+    versus("`ipd score`, 200 pairs of 1936×1216 PNG", ours, "plain script", once(*PLAIN, *folders))
+    versus("… the same", ours, "stock predict alone", once(*PLAIN, *folders, "predict"))
+    files, detector = [file for folder in folders for file in sorted(folder.glob("images/*"))[:20]], Detector()
+    image = read_image(files[0])
+    with ThreadPoolExecutor(WORKERS) as pool:
+        decoding, inference = (
+            10 * seconds(lambda work=work: list(pool.map(work, files)), 1)
+            for work in (read_image, lambda _: detector(image))
+        )
+    row("… its floor", f"{shown(decoding)} decoding + {shown(inference)} inference")
+    bag = write_bag(scratch / "many.mcap", entries_of(frames))
+    row("… from an MCAP bag, with a report", shown(once(*IPD, "score", bag, "--out", scratch / "run")))
+    row("… replayed through the live graph", shown(once(*IPD, "live", "--play", bag, "--out", scratch / "replay")))
+    row("`ipd check` of that bag", shown(once(*IPD, "check", bag)))
+    row("`ipd extract --count 20`", shown(once(*IPD, "extract", bag, "--count", 20, "--out", scratch / "frames")))
+    row("`ipd compare` of two runs", shown(once(*IPD, "compare", scratch / "run", scratch / "replay")))
+    bag.unlink()
