@@ -1,5 +1,6 @@
 """Turn a settings class into a launch description. Only the launch files import this."""
 
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.substitutions import FindPackageShare
 
 from ros2_ipd.parameters import node_parameters
-from ros2_ipd.settings.base import Settings
+from ros2_ipd.settings.base import Settings, refuse_unknown
 
 
 def describe_launch(kind: type[Settings], defaults: str, only: str | None = None) -> Any:
@@ -28,6 +29,10 @@ def describe_launch(kind: type[Settings], defaults: str, only: str | None = None
 
     def start(context: Any) -> list[Any]:
         values = context.launch_configurations
+        # A launch file that includes this one may pass on arguments of its own, so only near misses are errors.
+        refuse_unknown(
+            (name for name in values if get_close_matches(name, described, cutoff=0.87)), described, "launch"
+        )
         given = {name: values[name] for name in described if values[name]}
         nodes = node_parameters(Path(values["params_file"]), given, values["namespace"], only)
         return [

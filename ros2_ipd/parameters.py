@@ -36,7 +36,9 @@ def node_parameters(
         asked = any(str(values.get(key, "")).lower() not in ("", "false", "0") for key in STARTED_BY.get(name, ()))
         if not (name == only if only else asked or name not in STARTED_BY):
             continue
-        settings = parse(kind, {key: value for key, value in values.items() if key in kind.model_fields}, file or name)
+        settings = parse(
+            kind, {key: value for key, value in values.items() if key in kind.model_fields}, f"The {name}'s parameters"
+        )
         nodes[name] = settings.model_dump(mode="json", exclude_defaults=True)
         nodes[name]["use_sim_time"] = str(values.get("use_sim_time")).lower() in ("true", "1")
     return nodes

@@ -322,3 +322,12 @@ def test_the_launch_file(ros, ipd, lunar, tmp_path):
     )
     assert "process has died" not in process.finish()
     assert_same(json.loads((tmp_path / "result.json").read_text()), ipd.json("score", *lunar))
+
+
+def test_the_launch_files_refuse_misspelt_arguments_and_start_depth(ros):
+    pytest.importorskip("launch_ros", reason="needs ros2 launch")
+    launch = ("ros2", "launch", "ros2_ipd")
+    assert "Did you mean 'confidence'?" in ros.start(*launch, "validate.launch.py", "confidance:=0.3").finish(status=1)
+    process = ros.start(*launch, "depth.launch.py", "scene:=cubes")
+    ros.until(lambda: ros.node.count_publishers("/depth/bundle"))
+    assert "process has died" not in process.finish(signal.SIGINT)
