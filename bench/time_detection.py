@@ -26,7 +26,7 @@ def run(scratch: Path) -> None:
     how = "{backend} {precision}".format(**detector.describe())
     versus(f"Detection on a 1936×1216 pair, {how}", ours, "stock predict", theirs)
 
-    folders = write_folders(scratch / "agreement", render_frames(80, Effects(blur=1, read_noise=0.02), 640, 400))
+    folders = write_folders(scratch / "agreement", render_frames(176, Effects(blur=1, read_noise=0.02), 640, 400))
     result = json.loads(command(*IPD, "score", *folders, "--json"))
     scores = [np.concatenate([look(stock, file)[1] for file in sorted(folder.glob("images/*"))]) for folder in folders]
     row(

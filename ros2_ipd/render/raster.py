@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ros2_ipd.arrays import Floats, Ints
-from ros2_ipd.compiled import compiled
+from ros2_ipd.compiled import compiled, inlined
 from ros2_ipd.limits import check_grid
 from ros2_ipd.render.camera import Camera
 from ros2_ipd.render.vectors import dot, face_normal, row
@@ -42,7 +42,7 @@ def rasterise(
     check_grid(camera.width, camera.height, factor)
     grid = camera.scaled(factor)
     rows = max(1, BAND_SAMPLES // (grid.width * factor))
-    points = _to_camera(vertices, camera.pose)
+    points = _to_camera(vertices, camera.pose, grid.intrinsics)
     corners, planes, source = _project(points, faces, grid.intrinsics, grid.width, grid.height, float(camera.near))
     starts, members = _bin(corners, grid.height, rows * factor)
     bands = iter(range(len(starts) - 1))
@@ -64,13 +64,25 @@ def rasterise(
 
 
 @compiled
-def _to_camera(vertices: Floats, pose: Floats) -> Floats:
-    points = np.empty((len(vertices), 3))
+def _to_camera(vertices: Floats, pose: Floats, intrinsics: Floats) -> Floats:
+    """Rows of x, y and z in the optical frame, and the place on the screen."""
+    points = np.empty((len(vertices), 5))
     for i in range(len(vertices)):
         x, y, z = vertices[i, 0] - pose[0, 3], vertices[i, 1] - pose[1, 3], vertices[i, 2] - pose[2, 3]
         for axis in range(3):
             points[i, axis] = x * pose[0, axis] + y * pose[1, axis] + z * pose[2, axis]
+        for axis in range(2):
+            points[i, 3 + axis] = intrinsics[axis] * points[i, axis] / points[i, 2] + intrinsics[2 + axis]
     return points
+
+
+@inlined
+def _is_out_of_sight(points: Floats, p: int, q: int, r: int, width: int, height: int, near: float) -> bool:
+    """A quick test that settles most faces."""
+    if min(points[p, 2], points[q, 2], points[r, 2]) < near:
+        return bool(max(points[p, 2], points[q, 2], points[r, 2]) < near)
+    xs, ys = (points[p, 3], points[q, 3], points[r, 3]), (points[p, 4], points[q, 4], points[r, 4])
+    return bool(max(xs) < 0 or max(ys) < 0 or min(xs) > width or min(ys) > height)
 
 
 @compiled
@@ -89,12 +101,13 @@ def _project(
     xs, ys = np.empty(4), np.empty(4)
     count = 0
     for f in range(len(faces)):
+        if _is_out_of_sight(points, faces[f, 0], faces[f, 1], faces[f, 2], width, height, near):
+            continue
         sides = 0
         for k in range(3):
             p, q = faces[f, k], faces[f, (k + 1) % 3]
             if points[p, 2] >= near:
-                xs[sides] = fx * points[p, 0] / points[p, 2] + cx
-                ys[sides] = fy * points[p, 1] / points[p, 2] + cy
+                xs[sides], ys[sides] = points[p, 3], points[p, 4]
                 sides += 1
             if (points[p, 2] >= near) != (points[q, 2] >= near):
                 if points[p, 2] < near:  # both neighbours must cut a shared edge at the same point

@@ -32,6 +32,7 @@ def shade(
     factor = face.shape[1] // colour.shape[1]
     seen, weight = np.empty(factor * factor, np.int32), np.empty(factor * factor, np.int32)
     where, patch = np.empty((factor * factor, 2), np.int64), geometry.patch
+    per_x, per_y, per_sample = 1 / intrinsics[0], 1 / intrinsics[1], 1 / factor**2
     eye = (pose[0, 3], pose[1, 3], pose[2, 3])
     for v in range(face.shape[0] // factor):
         for u in range(colour.shape[1]):
@@ -53,16 +54,16 @@ def shade(
                 y, x = where[k, 0], where[k, 1]
                 z = 1.0 / inverse_depth[y, x]
                 ray = (
-                    z * (x - intrinsics[2]) / intrinsics[0],
-                    z * (y + top * factor - intrinsics[3]) / intrinsics[1],
+                    z * (x - intrinsics[2]) * per_x,
+                    z * (y + top * factor - intrinsics[3]) * per_y,
                     z,
                 )
                 back = (-dot(row(pose, 0), ray), -dot(row(pose, 1), ray), -dot(row(pose, 2), ray))
-                footprint = z * factor / intrinsics[0]
+                footprint = z * factor * per_x
                 light = _radiance(geometry, textures, lighting, seen[k], minus(eye, back), unit(back), footprint)
                 for channel in range(3):
                     value = light * geometry.surfaces[geometry.owner[seen[k]], channel]
-                    colour[top + v, u, channel] += value * weight[k] / (factor * factor)
+                    colour[top + v, u, channel] += value * weight[k] * per_sample
                     if k == 0:
                         aliased[top + v, u, channel] = value
 
@@ -78,10 +79,10 @@ def _radiance(
     if dot(flat, view) < 0:
         normal = times(normal, -1.0)
     to_sun = minus((lighting.pose[0, 3], lighting.pose[1, 3], lighting.pose[2, 3]), point)
-    falloff = lighting.distance**2 / dot(to_sun, to_sun)
-    lit = _lit_share(lighting, to_sun, normal)
+    nearness = 1 / math.sqrt(dot(to_sun, to_sun))
+    falloff, lit = (lighting.distance * nearness) ** 2, _lit_share(lighting, to_sun, normal)
     normal, albedo = _detail(geometry.surfaces, mesh, textures, point, normal, footprint)
-    incidence, emission = max(dot(normal, unit(to_sun)), 0.0), max(dot(normal, view), 0.15)
+    incidence, emission = max(dot(normal, to_sun) * nearness, 0.0), max(dot(normal, view), 0.15)
     direct = incidence * (1 - lighting.lunar + lighting.lunar * 1.2 / (incidence + emission))
     return float(albedo * (direct * lit * falloff + lighting.ambient * (0.4 + 0.6 * emission)))
 
@@ -129,7 +130,7 @@ def _detail(
 def _lit_share(lighting: Lighting, to_sun: Vector, normal: Vector) -> float:
     """How much of the sun a point sees, from the four nearest texels of the shadow map."""
     pose, intrinsics = lighting.pose, lighting.intrinsics
-    texel = math.sqrt(dot(to_sun, to_sun)) / intrinsics[0]
+    texel = lighting.distance / intrinsics[0]
     away = minus(times(normal, 1.2 * texel), to_sun)  # lifted off the surface, which would shade itself
     z = dot(away, (pose[0, 2], pose[1, 2], pose[2, 2]))
     x = dot(away, (pose[0, 0], pose[1, 0], pose[2, 0])) / z * intrinsics[0] + intrinsics[2]

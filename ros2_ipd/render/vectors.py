@@ -11,7 +11,8 @@ Vector = tuple[float, float, float]
 @inlined
 def row(array: Floats, index: int) -> Vector:
     """A row of an (n, 3) array as a tuple, which compiled code keeps in registers."""
-    return float(array[index, 0]), float(array[index, 1]), float(array[index, 2])
+    at = np.uint64(index)  # spares the test for a negative index
+    return float(array[at, 0]), float(array[at, 1]), float(array[at, 2])
 
 
 @inlined

@@ -22,6 +22,7 @@ from ros2_ipd.metric.pairing.warp import ANYTHING, CAMERA_ERROR, LINED_UP, Warp,
 DRAWS, ROUNDS = 32, 6
 LEAST_EVIDENCE = 0.5  # log odds against chance
 LEAST_EVIDENCE_OF_ONE = 3.0  # a lone pair has no layout to vouch for it
+HOPELESS = -15.0  # no refit makes up for this
 LEAST_LEAD = 2.0  # log odds against the best pairing that contradicts it
 
 _SAME, _VAGUE = (0j, 1, 0), (0j, 0.5, 0)
@@ -121,6 +122,8 @@ def _refine(problem: Problem, partner: Ints, frame: Frame) -> _Candidate:
         gains, evidence, estimate, warp = reconsider(problem, partner, noise)
         if best is None or evidence > best.evidence - 0.02 * abs(best.evidence):
             best = _Candidate(evidence, partner, gains, warp, problem, frame)
+        if evidence < HOPELESS:
+            break
         rows, columns = linear_sum_assignment(np.maximum(gains, 0), maximize=True)
         partner, changed = reassign(partner, gains, rows, columns)
         if changed <= len(partner) // 200 and abs(estimate / noise - 1) < 0.25:
