@@ -16,6 +16,7 @@ if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
 dds = "FASTRTPS" if os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy") else "FASTDDS"
 os.environ[f"{dds}_DEFAULT_PROFILES_FILE"] = str(Path(__file__).parents[1] / "config/fastdds_loopback.xml")
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"  # as Humble always does
 stay_offline()
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"

@@ -238,6 +238,12 @@ def test_bad_scenes(ipd, tmp_path, text, cause):
     assert cause in ipd.refusal("render", "--scene", tmp_path / "scene.yaml", "--out", tmp_path / "out")
 
 
+def test_an_obj_file_as_people_save_it(tmp_path):
+    (tmp_path / "a.obj").write_bytes(b"\xef\xbb\xbfv 0 0 1\r\n# caf\xe9\r\n  v 1 0 1\rv\t0\t1\t1\n\nv 5 5 5\nf 1 2 3")
+    (mesh,) = Scene.from_files([tmp_path / "a.obj"]).meshes
+    assert mesh.vertices[mesh.faces].tolist() == [[[0, 0, 1], [1, 0, 1], [0, 1, 1]]]
+
+
 def test_binning_a_region_and_the_second_camera_of_a_stereo_pair():
     k, p = (500, 0, 319.5, 0, 500, 239.5, 0, 0, 1), (400, 0, 300, -48, 0, 400, 250, 0, 0, 0, 1, 0)
     binned = camera_from(Calibration(width=640, height=480, k=k, binning=(2, 2), roi=(120, 40, 400, 400)), np.eye(4))

@@ -87,5 +87,7 @@ def read_coco(path: Path) -> list[tuple[str, CocoLabels]]:
             [str(row.attributes.get("track_id", "")) for row in found],
         )
         size = (image.width, image.height) if image.width and image.height else None
-        labels.append((image.file_name.replace("\\", "/"), CocoLabels(f"{path}: {image.file_name}", size, boxes)))
+        labels.append(
+            (image.file_name.strip().replace("\\", "/"), CocoLabels(f"{path}: {image.file_name}", size, boxes))
+        )
     return labels

@@ -131,7 +131,8 @@ def _class_names(root: Path, files: Sequence[Path]) -> list[str]:
         if file.name.lower() in ("data.yaml", "dataset.yaml", "data.yml"):
             names = read_yaml(root / file).get("names") or []
             if isinstance(names, dict):
-                names = [names.get(index, names.get(str(index), index)) for index in range(len(names))]
+                named = {int(key): name for key, name in names.items() if str(key).isdecimal() and int(key) < 10**4}
+                names = [named.get(index) or index for index in range(max(named, default=-1) + 1)]
             return [str(name).strip() for name in (names if isinstance(names, list) else [names])]
     return []
 

@@ -1,4 +1,4 @@
-"""The demo's drive: round a field of rocks, with the sun sinking halfway."""
+"""The demo's drive: round a field of rocks, with the sun sinking partway."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from ros2_ipd.render.scene import Scene
 from ros2_ipd.settings.rendering import Effects, Sun
 
 SCENE = "lunar:1003"  # no world that the detector was trained on
-HERTZ, FRAMES, DARKENS_AT = 5, 80, 40
+HERTZ, FRAMES, DARKENS_AT = 5, 80, 28
 SENSOR = Effects(shot_noise=0.02, read_noise=0.006)
 LOW_SUN = Sun(sun_elevation=5, ambient=0.01)
 

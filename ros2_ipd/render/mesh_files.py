@@ -1,5 +1,6 @@
 """Users' meshes, through trimesh."""
 
+from io import StringIO
 from pathlib import Path
 
 import numpy as np
@@ -21,8 +22,13 @@ def read_mesh(path: Path, surface: Surface = Surface(), label: str | None = None
         )
     if path.stat().st_size > MAX_MESH_BYTES:
         raise IpdError(f"{path} is over the limit of {MAX_MESH_BYTES:,} bytes. Simplify it.")
+    source: Path | StringIO = path
+    if path.suffix.lower() == ".obj":
+        # trimesh silently passes over a vertex after a byte-order mark, a tab or an indent, which shifts every face.
+        lines = path.read_text("utf-8-sig", errors="replace").splitlines()
+        source = StringIO("\n".join(" ".join(line.split()) for line in lines))
     try:
-        mesh = trimesh.load_mesh(path, file_type=path.suffix.lower()[1:], process=False, skip_materials=True)
+        mesh = trimesh.load_mesh(source, file_type=path.suffix.lower()[1:], process=False, skip_materials=True)
         vertices, faces = np.array(mesh.vertices, np.float64), np.array(mesh.faces, np.int32)
     except Exception as error:  # each of trimesh's readers fails in its own ways
         raise IpdError(f"{path} cannot be read as a mesh ({type(error).__name__}: {error}).") from None
