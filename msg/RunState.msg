@@ -7,4 +7,5 @@ SkipCount[] skipped  # since the run began
 string description   # JSON: settings, inputs, notes and doubts
 bool listening       # every input topic has a publisher
 bool finished        # a replay has ended
+bool stopped         # the scorer is shutting down, and these are its last counts
 string trouble       # why frames are not being scored, or empty

@@ -22,7 +22,7 @@ LOSSLESS = {
     "bgr8": (BGR, BGR),
     "8UC3": (BGR, BGR),
     "rgb8": (BGR[..., ::-1], BGR),
-    "rgb16": (BGR[..., ::-1] * np.uint16(9), BGR * np.uint16(9)),
+    "rgb16": (BGR[..., ::-1].astype(np.uint16) * 9, BGR.astype(np.uint16) * 9),
     "bgra8": (np.dstack([BGR, OPAQUE]), BGR),
     "8UC4": (np.dstack([BGR, OPAQUE]), BGR),
     "rgba8": (np.dstack([BGR[..., ::-1], OPAQUE]), BGR),

@@ -301,6 +301,13 @@ def test_a_misspelt_parameter_gets_a_suggestion(ros, ipd, tmp_path):
     assert "Did you mean 'window'?" in process.log
 
 
+def test_no_node_outlives_a_killed_run(ros):
+    process = ros.live("--predictions")
+    ros.until(lambda: ros.node.count_subscribers("/real/image_raw"))
+    process.popen.kill()
+    ros.until(lambda: not ros.node.count_subscribers("/real/image_raw"), seconds=10)
+
+
 def test_a_flag_overrides_the_parameter_file_even_with_the_default(ros, folders, tmp_path):
     (tmp_path / "p.yaml").write_text("scorer:\n  ros__parameters:\n    confidence: 0.95\n    pair_by: published\n")
     words = ("--params-file", tmp_path / "p.yaml", "--confidence", 0.25, "--predictions")

@@ -11,7 +11,6 @@ import subprocess
 import sys
 import threading
 import time
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -156,6 +155,7 @@ def test_ctrl_c_then_resume_gives_the_uninterrupted_result(ipd, tmp_path, monkey
             signal.raise_signal(signal.SIGINT)
         append(self, rows)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background starts out deaf to it
     monkeypatch.setattr(run_folder.RunFolder, "append", interrupted)
     assert ipd(*words, tmp_path / "out").status == 130
     assert_scores(part := json.loads((tmp_path / "out/result.json").read_text()), ALIKE[:27])
@@ -208,7 +208,7 @@ def test_a_cluster_gives_the_local_result_though_a_worker_is_killed(ipd, tmp_pat
     # Every third frame has one rock, far out of line, and so needs the history of the shard before it.
     frames = make_frames(400, shift=(28, 12))
     frames = [
-        replace(f, real=replace(f.real, truth=f.real.truth[:1])) if index % 3 == 1 else f
+        f.changed("real", truth=f.real.truth[:1]).changed("sim", truth=f.sim.truth[:1]) if index % 3 == 1 else f
         for index, f in enumerate(frames)
     ]
     sources = [*write_folders(tmp_path / "a", frames[:300]), *write_folders(tmp_path / "b", frames[300:])]

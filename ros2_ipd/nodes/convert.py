@@ -43,6 +43,7 @@ _SCALARS = (
     "detected",
     "agreed",
 )
+_PROGRESS = ("run_id", "sequence", "listening", "finished", "trouble", "stopped")
 _ARRAYS = ("real_iou", "sim_iou", "real_xyxy", "sim_xyxy", "brightness")
 
 
@@ -112,16 +113,14 @@ def pose_message(row: Array, head: Header) -> PoseStamped:
 
 
 def progress_message(progress: Progress) -> RunState:
-    plain = {name: getattr(progress, name) for name in ("run_id", "sequence", "listening", "finished", "trouble")}
+    plain = {name: getattr(progress, name) for name in _PROGRESS}
     return RunState(**plain, skipped=_skip_counts(progress.skipped), description=json.dumps(progress.description))
 
 
 def progress_of(message: RunState) -> Progress:
     skipped = Counter({entry.reason: entry.count for entry in message.skipped})
-    description = json.loads(message.description)
-    return Progress(
-        message.run_id, message.sequence, skipped, description, message.listening, message.finished, message.trouble
-    )
+    plain = {name: getattr(message, name) for name in _PROGRESS}
+    return Progress(**plain, skipped=skipped, description=json.loads(message.description))
 
 
 def frame_message(score: FrameScore, progress: Progress) -> IpdFrame:

@@ -18,7 +18,7 @@ from ros2_ipd.render.scene_file import load_scene
 from ros2_ipd.settings.base import Settings
 from ros2_ipd.settings.rendering import Sun
 
-AHEAD = 3  # frames that may be unanswered: a slow machine makes the rover slower, and loses nothing
+AHEAD = 2  # frames that may be unanswered: a slow machine makes the rover slower, and loses nothing
 
 
 class DemoRover(IpdNode[Settings]):

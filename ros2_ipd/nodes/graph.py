@@ -1,21 +1,24 @@
 """Run the nodes of validate.launch.py where `ros2 launch` is not installed."""
 
 import json
+import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.nodes.monitor import Monitor
-from ros2_ipd.nodes.shell import spin
+from ros2_ipd.nodes.shell import PARENT, spin
 from ros2_ipd.parameters import node_parameters
 from ros2_ipd.report.result import Result
 
 GRACE = 20.0  # seconds for a node to stop by itself
+Process = subprocess.Popen[bytes]
 
 
 def run_graph(
@@ -33,35 +36,51 @@ def run_graph(
         sections = {f"/**/{name}": {"ros__parameters": values} for name, values in by_node.items()}
         given.write_text(json.dumps(sections, ensure_ascii=False), "utf-8")
         args = ["--ros-args", "-r", f"__ns:=/{namespace.strip('/')}", "--params-file", str(given)]
-        # By path, since with -m a checkout in the working folder would hide the installed messages.
-        children = [
-            subprocess.Popen([sys.executable, Path(__file__).with_name(f"{node}.py"), *args], stdout=2)
-            for node in nodes
-        ]
-
-        class Supervisor(Monitor):
-            def __init__(self) -> None:
-                super().__init__()
-                self.every(0.1, self._check)
-
-            def _check(self) -> None:
-                if any(child.poll() is not None for child in children):
-                    self.done.set()
-
+        children = {node: _start(node, args) for node in nodes}
         try:
-            result = spin(Supervisor, args).result
-            ended = {node: child.poll() for node, child in zip(nodes, children, strict=True)}
+            supervisor = spin(lambda: _Supervisor(children), args)
         finally:
-            _stop(children)
-    for node, status in ended.items():
+            _stop(children.values())
+    for node, status in supervisor.ended.items():
         if status == 2:  # it has said why
             raise SystemExit(2)
         if status:
             raise IpdError(f"The {node} node ended with status {status}. The results so far are saved.")
-    return result
+    return supervisor.result
 
 
-def _stop(children: Sequence["subprocess.Popen[bytes]"]) -> None:
+class _Supervisor(Monitor):
+    """A monitor that ends when any other node does, and ends them when it does."""
+
+    def __init__(self, children: Mapping[str, Process]) -> None:
+        super().__init__()
+        self._children = children
+        self.ended: dict[str, int] = {}
+        self.every(0.1, self._check)
+
+    def _check(self) -> None:
+        if not self.done.is_set():
+            self.ended = {node: child.returncode for node, child in self._children.items() if child.poll() is not None}
+        if self.ended:
+            self.done.set()
+
+    def close(self) -> None:
+        for child in self._children.values():
+            child.terminate()
+        super().close()
+
+
+def _start(node: str, args: Sequence[str]) -> Process:
+    """By path, since with -m a checkout in the working folder would hide the installed messages."""
+    return subprocess.Popen(
+        [sys.executable, Path(__file__).with_name(f"{node}.py"), *args],
+        stdout=2,
+        env={**os.environ, PARENT: str(os.getpid())},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),  # no traceback for Ctrl-C during its imports
+    )
+
+
+def _stop(children: Collection[Process]) -> None:
     for child in children:
         child.terminate()
     for child in children:

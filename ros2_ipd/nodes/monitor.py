@@ -173,6 +173,12 @@ class Monitor(IpdNode[MonitorSettings]):
         )
 
     def close(self) -> None:
+        # Ctrl-C reaches the scorer too, and it still has frames to finish and skips to count.
+        deadline = min(time.monotonic() + LAST_FRAMES, self._heard_at + SCORER_SILENT + LAST_FRAMES)
+        while self.scorer and not self._finished_at and time.monotonic() < deadline:
+            if self.scorer.stopped and self.run.bookmark.sequence >= self.scorer.sequence:
+                break
+            self.executor.spin_once(timeout_sec=0.05)
         if self._server:
             self._server.shutdown()
             self._server.server_close()

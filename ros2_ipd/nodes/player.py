@@ -11,7 +11,6 @@ from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import CameraInfo, Image
 from vision_msgs.msg import Detection2DArray
 
-from ros2_ipd.cores import WORKERS
 from ros2_ipd.errors import FrameError, IpdError
 from ros2_ipd.inputs.frames import mount_matrix
 from ros2_ipd.inputs.images import size_of
@@ -22,13 +21,14 @@ from ros2_ipd.inputs.stamps import SECOND
 from ros2_ipd.msg import IpdFrame, RunState
 from ros2_ipd.nodes import convert
 from ros2_ipd.nodes.shell import IpdNode, latched, main
+from ros2_ipd.pipeline.live import UNDER_WAY
 from ros2_ipd.pipeline.offline import clock_settings, describe_inputs
 from ros2_ipd.pipeline.survey import survey_plan
 from ros2_ipd.report.live_run import Progress
 from ros2_ipd.settings.nodes import PlayerSettings
 from ros2_ipd.settings.scoring import Side
 
-UNANSWERED = WORKERS // 2 + 2  # frames
+UNANSWERED = UNDER_WAY + 1  # frames
 SCORER_GONE = 60.0  # seconds of silence
 
 

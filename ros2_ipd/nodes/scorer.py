@@ -3,9 +3,11 @@
 import time
 import uuid
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from rclpy.duration import Duration
 from sensor_msgs.msg import Image
 
 from ros2_ipd.inputs.bags.messages import TYPES, Topic
@@ -107,7 +109,8 @@ class Scorer(IpdNode[ScorerSettings]):
             time.sleep(0.01)
         self._scorer.close()
         if self._replay or not self.settings.sources:
-            self._runs.publish(convert.progress_message(self._progress()))
+            self._runs.publish(convert.progress_message(replace(self._progress(), stopped=True)))
+            self._runs.wait_for_all_acked(Duration(seconds=1))
 
 
 if __name__ == "__main__":

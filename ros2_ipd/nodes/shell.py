@@ -24,6 +24,7 @@ from ros2_ipd.settings.nodes import NODE_PARAMETERS
 
 FRAME_HISTORY = 256  # messages on ipd/frame that wait for a busy or late monitor
 REPEAT_WARNING = 10.0  # seconds
+PARENT = "ROS2_IPD_PARENT"  # the process that a node must not outlive
 Own = TypeVar("Own", bound=Settings)
 Running = TypeVar("Running", bound="IpdNode[Any]")
 
@@ -109,7 +110,7 @@ def spin(make: Callable[[], Running], args: Sequence[str] | None = None) -> Runn
         node, executor = make(), SingleThreadedExecutor()
         executor.add_node(node)
         try:
-            while not (stop.is_set() or node.done.is_set()):
+            while not (stop.is_set() or node.done.is_set() or _is_orphan()):
                 executor.spin_once(timeout_sec=0.05)
         finally:
             node.done.set()
@@ -130,6 +131,11 @@ def main(make: Callable[[], Running]) -> None:
     except (IpdError, OSError) as error:
         print(describe_error(error), file=sys.stderr)
         sys.exit(2)
+
+
+def _is_orphan() -> bool:
+    """A scorer left over from a killed `ipd live` would score every frame of the next one again."""
+    return os.environ.get(PARENT, "") not in ("", str(os.getppid()))
 
 
 def _use_large_segment() -> None:

@@ -20,6 +20,7 @@ from ros2_ipd.settings.nodes import ScorerSettings
 from ros2_ipd.settings.scoring import Side
 
 BURST = 3.0  # seconds for which a backlog may stand before it counts as overload
+UNDER_WAY = WORKERS // 2 + 1  # frames; each keeps two workers busy
 FAULT_SHOWN = 5.0  # seconds
 Messages = dict[Key, tuple[Topic, bytes]]
 
@@ -93,12 +94,12 @@ class LiveScoring:
         for stamp, messages in self._matcher.take(now):
             self._ready.append(_Ready(self._frame(stamp, messages), sum(len(data) for _, data in messages.values())))
         overloaded = now - self._busy_since > BURST
-        while len(self._ready) > 1 and not self._replay:
+        while len(self._ready) > max(1, UNDER_WAY - self._running) and not self._replay:
             if not overloaded and sum(ready.size for ready in self._ready) <= self._capacity // 4:
                 break
             self._ready.popleft()
             self._matcher.skipped["overload"] += 1
-        while self._ready and self._running <= WORKERS // 2:
+        while self._ready and self._running < UNDER_WAY:
             self._running += 1
             self._scorer.submit(self._ready.popleft().frame).add_done_callback(self._finish)
 

@@ -28,6 +28,7 @@ class Progress:
     listening: bool = False
     finished: bool = False
     trouble: str = ""
+    stopped: bool = False
 
 
 class LiveRun:

@@ -64,6 +64,9 @@ def summary_text(result: Result) -> str:
         "Bias": f"{figure(result, 'bias')}; above 0, the simulator flatters the detector",
         "Mean IoU": f"{figure(result, 'mean_iou_real')} real, {figure(result, 'mean_iou_sim')} simulated",
         "Rocks": f"{result['pairs']} paired; unpaired: {unpaired}",
+        "Coverage": "{:.0%} of real rocks have a twin; {:.0%} of pairs are missed on both sides".format(
+            result["paired_real_share"] or 0, result["missed_on_both_share"] or 0
+        ),
         "Frames": f"{result['frames']} scored; skipped: {describe_skips(Counter(result['skipped'])) or 'none'}",
         "Detector": detector_name(result["settings"]),
     }
