@@ -116,6 +116,7 @@ def test_crops_and_flips_keep_samples_on_their_pixels(ipd, tmp_path):
 def test_the_split_keeps_sequences_whole():
     train, test = split_by_sequence([name for name in "abcde" for _ in range(4)])
     assert len(train) == 16 and len({frame // 4 for frame in test}) == 1
+    assert split_by_sequence(["a"] * 10 + ["b"] * 2)[1] == [10, 11]
     train, test = split_by_sequence(["a"] * 100)
     assert max(train) < min(test) - 5
 

@@ -11,7 +11,7 @@ PERIOD = 33_000_000
 
 
 def replay(arrivals, capacity=10**9, **settings):
-    """`arrivals` are (seconds, key, stamp). Returns the matcher, each set's stamps, and the peak of waiting messages."""
+    """`arrivals` are (seconds, key, stamp). Returns the matcher, each set's stamps, and the most that waited."""
     matcher, sets, peak, waiting = LiveMatcher(StreamSettings(**settings), capacity, 0.0), [], 0, set()
 
     class Message(int):

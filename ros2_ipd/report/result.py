@@ -61,7 +61,7 @@ def summary_text(result: Result) -> str:
     rows = {
         "IPD": f"{figure(result, 'ipd')}, noise floor {figure(result, 'noise_floor')}",
         "Paired IPD": figure(result, "paired_ipd"),
-        "Bias": f"{figure(result, 'bias')}; above 0, the simulator flatters the detector",
+        "Bias": f"{figure(result, 'bias')}, simulated minus real",
         "Mean IoU": f"{figure(result, 'mean_iou_real')} real, {figure(result, 'mean_iou_sim')} simulated",
         "Rocks": f"{result['pairs']} paired; unpaired: {unpaired}",
         "Coverage": "{:.0%} of real rocks have a twin; {:.0%} of pairs are missed on both sides".format(

@@ -1,6 +1,7 @@
 """Train a depth network on bundles."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -75,7 +76,10 @@ def split_by_sequence(sequences: Sequence[str]) -> tuple[list[int], list[int]]:
     if len(names) == 1:
         start = int(len(sequences) * (1 - HELD_OUT))
         return list(range(start - start // 10)), list(range(start, len(sequences)))
-    held = set(np.random.default_rng(0).permutation(names)[: max(1, round(HELD_OUT * len(names)))])
+    sizes, held = Counter(sequences), set[str]()
+    for name in np.random.default_rng(0).permutation(names).tolist():
+        if sum(sizes[other] for other in (*held, name)) <= max(HELD_OUT * len(sequences), min(sizes.values())):
+            held.add(name)
     frames = range(len(sequences))
     return [k for k in frames if sequences[k] not in held], [k for k in frames if sequences[k] in held]
 
