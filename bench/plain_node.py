@@ -12,13 +12,16 @@ from ros2_ipd.detect.detector import SHIPPED_MODEL
 model = YOLO(SHIPPED_MODEL)
 rclpy.init()
 node = rclpy.create_node("plain")
-done, latest = node.create_publisher(Header, "done", 10), {}
+done, waiting = node.create_publisher(Header, "done", 10), {}
 
 
 def hear(side: str, image: Image) -> None:
-    latest[side] = image
-    if len(latest) == 2 and latest["real"].header.stamp == latest["sim"].header.stamp:
-        pictures = [np.reshape(message.data, (message.height, message.width)) for message in latest.values()]
+    stamp = image.header.stamp.sec, image.header.stamp.nanosec
+    waiting.setdefault(stamp, {})[side] = image
+    if len(waiting[stamp]) == 2:
+        pictures = [
+            np.reshape(message.data, (message.height, message.width)) for message in waiting.pop(stamp).values()
+        ]
         model.predict(
             [cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) for picture in pictures], conf=0.25, iou=0.45, verbose=False
         )
