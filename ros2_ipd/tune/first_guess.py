@@ -36,7 +36,7 @@ def first_guess(frames: Sequence[Scored]) -> Floats:
         )
 
     start = np.where(LOWEST == 0, 0.5, 0.0)
-    return np.asarray(least_squares(misfit, start, slopes, (LOWEST, HIGHEST), xtol=0.01, max_nfev=12).x)
+    return np.asarray(least_squares(misfit, start, slopes, (LOWEST, HIGHEST), xtol=0.002, max_nfev=25).x)
 
 
 def _looks(image: Pixels) -> Floats:

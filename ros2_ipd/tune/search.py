@@ -24,6 +24,7 @@ from ros2_ipd.tune.trial import Trial
 FORMAT = 1
 FEWEST_FRAMES = 4
 RESTRAINT = 0.004  # the gap that a large step from the first guess must be worth
+CLEAR_WIN = 0.8  # the share of the first guess's gap that the search must get under
 HELPS = 0.8  # the IPD on held-out frames must fall below this share
 
 
@@ -109,13 +110,11 @@ def _search(trial: Trial, guess: Floats, width: int, trials: int) -> Floats:
         # The pictures may differ in ways that no effect mends, and then the guess is no place to start.
         tried = [(cost(point), point) for point in (guess, guess / 2, 0 * guess)]
         guess = min(tried, key=lambda entry: entry[0])[1]
-        tried = [(cost(guess), guess)]
         options = {"bounds": [LOWEST, HIGHEST], "seed": 1, "verbose": -9, "verb_log": 0}
         strategy = cma.CMAEvolutionStrategy(guess.clip(LOWEST + 1e-6, HIGHEST - 1e-6), 0.3, options)
         for _ in range(trials // strategy.popsize):
             points = strategy.ask()
-            costs = list(map(cost, points))
-            strategy.tell(points, costs)
-            tried += zip(costs, points, strict=True)
-        tried.append((cost(mean := strategy.result.xfavorite), mean))
-    return np.asarray(min(tried, key=lambda entry: entry[0])[1])
+            strategy.tell(points, list(map(cost, points)))
+        # The best single trial is mostly the luckiest, so take the search's centre, and only if it clearly wins.
+        found = np.asarray(strategy.result.xfavorite)
+        return found if cost(found) < CLEAR_WIN * cost(guess) else guess
