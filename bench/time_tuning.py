@@ -21,4 +21,4 @@ def run(scratch: Path) -> None:
         found = json.loads(command(*IPD, "tune", *folders, "--json"))
         changes = [f"{key} {found['before'][key]:.3f} → {found['after'][key]:.3f}" for key in ("ipd", "paired_ipd")]
         row(f"`ipd tune`, {name}", f"{shown(time.perf_counter() - start)}; held out: {', '.join(changes)}")
-        row("… verdict", f"{found['verdict_text']} {found['best_tried']}; mattered: {list(found['mattered'])[:2]}")
+        row("… verdict", f"{found['verdict_text']} {found['tried']}; mattered: {list(found['mattered'])[:2]}")

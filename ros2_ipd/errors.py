@@ -1,19 +1,35 @@
 """The errors that users are meant to read."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class IpdError(Exception):
     """Bad input. The message names the input, what is wrong with it, and what to do."""
 
 
 class FrameError(IpdError):
-    """One frame cannot be scored. A stream counts it under `reason` and carries on."""
+    """One frame cannot be scored. A stream counts it under `reason` and carries on.
 
-    def __init__(self, reason: str, message: str) -> None:
+    It is `mendable` if it lies in an image or label file, which a user can edit, unlike a message.
+    """
+
+    def __init__(self, reason: str, message: str, mendable: bool = False) -> None:
         super().__init__(message)
-        self.reason = reason
+        self.reason, self.mendable = reason, mendable
 
-    def __reduce__(self) -> tuple[type, tuple[str, str]]:
-        return FrameError, (self.reason, str(self))
+    def __reduce__(self) -> tuple[type, tuple[str, str, bool]]:
+        return FrameError, (self.reason, str(self), self.mendable)
+
+
+@contextmanager
+def in_a_file() -> Iterator[None]:
+    """Mark the faults of code that reads files and messages alike as mendable."""
+    try:
+        yield
+    except FrameError as error:
+        error.mendable = True
+        raise
 
 
 def describe_error(error: IpdError | OSError) -> str:

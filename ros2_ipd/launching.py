@@ -40,7 +40,7 @@ def describe_launch(kind: type[Settings], defaults: str, only: str | None = None
                 package="ros2_ipd",
                 executable=name,
                 namespace=values["namespace"],
-                parameters=[{key: ParameterValue(value, value_type=type(value)) for key, value in parameters.items()}],
+                parameters=[{key: _typed(value) for key, value in parameters.items()}],
                 output="screen",
                 sigterm_timeout="20",
                 on_exit=_end_launch,
@@ -56,6 +56,13 @@ def describe_launch(kind: type[Settings], defaults: str, only: str | None = None
             OpaqueFunction(function=start),
         ]
     )
+
+
+def _typed(value: Any) -> Any:
+    """Left untyped, text that looks like a number would become one."""
+    if isinstance(value, list):
+        return ParameterValue(value, value_type=list[str])
+    return ParameterValue(value, value_type=type(value))
 
 
 def _end_launch(event: Any, context: Any) -> Any:

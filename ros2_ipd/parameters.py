@@ -11,7 +11,7 @@ from ros2_ipd.settings.base import parse, refuse_unknown
 from ros2_ipd.settings.nodes import NODE_PARAMETERS, NODES
 
 STARTED_BY = {
-    "player": ("bag", "real", "sim"),
+    "player": ("play", "bag", "real", "sim"),
     "sim_camera": ("scene",),
     "bundled_depth": ("depth", "supersampled_depth"),
 }
@@ -32,7 +32,7 @@ def node_parameters(
             if section in mine or f"/{section}" in mine
             for key, value in entries.items()
         }
-        values = {key: value for key, value in {**values, **given}.items() if value not in ("", None)}
+        values = {key: value for key, value in {**values, **given}.items() if value not in ("", None, [])}
         asked = any(str(values.get(key, "")).lower() not in ("", "false", "0") for key in STARTED_BY.get(name, ()))
         if not (name == only if only else asked or name not in STARTED_BY):
             continue

@@ -1,4 +1,7 @@
-"""A user's simulator: it answers each pose, late, with the folder's frame whose number is the pose's x."""
+"""A user's simulator: it answers each pose, late, with the folder's frame whose number is the pose's x.
+
+Its first answer is lost.
+"""
 
 import sys
 import time
@@ -22,8 +25,13 @@ boxes = {
 }
 
 
+asked = []
+
+
 def answer(pose):
-    index = round(pose.pose.position.x)
+    asked.append(index := round(pose.pose.position.x))
+    if asked == [0]:  # as if it had answered before it knew of the scorer
+        return
     time.sleep(4 if index == 2 else 0.1)  # longer than the scorer waits for a topic that has moved on
     messages = {images: image_message(cv2.imread(str(folder / f"images/frame{index}.png"), 0))}
     for kind, outlet in boxes.items():

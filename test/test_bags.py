@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from bagging import Entry, boxes_entry, entries_of, pose_entry, write_bag
 from frames import SIZE, START, STEP, assert_same, assert_scores, drive_frames, make_frames, yolo_text
+from mcap.reader import SeekingReader
 
 from ros2_ipd.inputs.bags import reader
 
@@ -61,6 +62,18 @@ def test_a_cut_off_mcap_is_scored_as_far_as_it_goes(ipd, frames, tmp_path, compr
     assert_scores(result, frames[: result["frames"]], result["skipped"])
 
 
+@pytest.mark.parametrize("compression", [None, "ZSTD"])
+def test_a_damaged_chunk_costs_only_its_own_frames(ipd, frames, tmp_path, compression):
+    bag = write_bag(tmp_path / "a.mcap", entries_of(frames), compression=compression)
+    with bag.open("r+b") as stream:
+        chunk = SeekingReader(stream).get_summary().chunk_indexes[5]  # a chunk ends with each second image
+        stream.seek(chunk.chunk_start_offset + chunk.chunk_length // 2)
+        stream.write(b"damage" * 10)
+    result = ipd.json("score", bag, "--predictions")
+    assert_scores(result, frames[:4] + frames[6:], result["skipped"])
+    assert "1 of 13 chunks" in result["notes"][0]
+
+
 def test_two_bags_on_two_clocks(ipd, frames, tmp_path):
     real = write_bag(tmp_path / "real.mcap", entries_of(frames, ["real"], prefix="/navcam"))
     sim = write_bag(tmp_path / "sim", entries_of(frames, ["sim"], -43_100_000_000, prefix="/camera"), "sqlite")
@@ -74,6 +87,8 @@ def test_a_bag_against_a_folder(ipd, frames, folders, tmp_path):
     real = write_bag(tmp_path / "real.mcap", entries_of(frames, ["real"]))
     assert "--align index" in ipd.refusal("score", real, folders[1], "--predictions")
     assert_scores(ipd.json("score", real, folders[1], "--predictions", "--align", "index"), frames)
+    (folders[1] / "images/frame5.png").write_bytes(b"no picture")
+    assert "frame5.png is damaged" in ipd.refusal("score", real, folders[1], "--predictions", "--align", "index")
 
 
 def test_stamps_that_are_all_zero(ipd, frames, tmp_path):

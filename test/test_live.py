@@ -14,13 +14,15 @@ import pytest
 pytest.importorskip("rclpy", reason="needs ROS")
 from bagging import entries_of, write_bag
 from diagnostic_msgs.msg import DiagnosticArray
-from frames import START, STEP, assert_same, assert_scores, make_frames, write_folders
+from frames import START, STEP, assert_same, assert_scores, drive_frames, make_frames, write_folders
 from graph import BEST_EFFORT, LATCHED, boxes_message, free_port, image_message, skips
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
 from vision_msgs.msg import Detection2DArray
 
 from ros2_ipd.msg import IpdFrame
+
+PATIENT = ("--max-wait", 60)  # where frames are fed faster than a busy machine may score them
 
 
 def diagnosed(ros, name, condition):
@@ -69,12 +71,41 @@ def test_a_replay_of_two_bags_counts_what_offline_counts(ros, ipd, frames, tmp_p
         "--sim-image",
         "/cam/image_raw",
     )
-    heard, times = ros.listen("/ipd/frame", IpdFrame, LATCHED), {}
-    process = ros.live("--play", real, sim, "--rate", 1, *options)
-    ros.until(lambda: times.setdefault(len(heard), time.monotonic()) and len(heard) == 22)
-    assert_scores(result := process.result(), drive[2:], {"no_real_labels": 1, "bad_labels": 1})
+    start = time.monotonic()
+    assert_scores(
+        result := ros.live("--play", real, sim, "--rate", 0.35, *options).result(),
+        drive[2:],
+        {"no_real_labels": 1, "bad_labels": 1},
+    )
+    assert time.monotonic() - start > 2.0 / 0.35
     assert_same(result, ipd.json("score", real, sim, *options))
-    assert times[22] - times[2] > 1.5
+
+
+def test_a_replay_of_a_campaign_gives_the_offline_result(ros, ipd, frames, tmp_path):
+    """The first two streams are one frame each, under one stamp, and the third has a bad label."""
+    drive = [frames[2].changed("sim", truth=frames[2].sim.truth * 9), *frames[3:]]
+    sources = [*write_folders(tmp_path / "a", frames[:1]), *write_folders(tmp_path / "b", frames[1:2])]
+    sources += [write_bag(tmp_path / f"{side}.mcap", entries_of(drive, [side])) for side in ("real", "sim")]
+    sources += write_folders(tmp_path / "c", more := make_frames(5, 3))
+    offline = ipd.json("score", *sources, "--predictions", "--out", tmp_path / "offline")
+    live = ros.live("--play", *sources, "--predictions", "--out", tmp_path / "live").result()
+    assert_scores(live, frames[:2] + frames[3:] + more, {"bad_labels": 1})
+    assert_same(live, offline)
+    assert live["inputs"] == offline["inputs"]
+    assert (tmp_path / "live/pairs.csv").read_text() == (tmp_path / "offline/pairs.csv").read_text()
+
+
+def test_a_live_clock_that_is_a_second_off_withholds_the_verdict(ros):
+    frames = drive_frames(100, 2 + 1.7 * np.sin(np.arange(100) ** 1.3 / 25))
+    frames = [frame.changed("sim", truth=frame.sim.truth + np.array([0, 20, 0, 20])) for frame in frames]
+    for name, late in (("right", 0), ("late", 10**9)):
+        process = ros.live("--predictions", "--namespace", name, *PATIENT)
+        ros.offer_frames(f"/{name}")
+        feed(ros, frames, f"/{name}", offset=late)
+        ros.status(lambda status: status.frames + status.refused_frames >= 90, f"/{name}")
+        result = process.result(signal.SIGINT)
+        assert ("clocks disagree" in result["verdict_text"]) == bool(late)
+    assert result["verdict"] == "withheld" and "--time-offset -1.0" in result["verdict_text"]
 
 
 def test_a_replay_of_bad_input_says_why(ros, tmp_path):
@@ -106,7 +137,7 @@ def test_the_detector_scores_what_another_process_publishes(ros, ipd, lunar):
 
 def test_mixed_qos_compressed_images_and_a_paused_clock(ros, frames):
     """As `ros2 bag play --clock --loop` gives them: /clock, old stamps, and a jump back."""
-    process = ros.live("--predictions", "--use-sim-time")
+    process = ros.live("--predictions", "--use-sim-time", *PATIENT)
     ros.offer({"/real/image_raw": CompressedImage, "/sim/detections": Detection2DArray, "/clock": Clock})
     ros.offer(
         {
@@ -138,7 +169,7 @@ def test_mixed_qos_compressed_images_and_a_paused_clock(ros, frames):
 def test_late_sparse_labels_and_bad_frames(ros):
     frames = make_frames(64)
     labelled = frames[::8]
-    process = ros.live("--predictions")
+    process = ros.live("--predictions", *PATIENT)
     ros.offer_frames()
     feed(ros, [frame.changed("real", truth=None) for frame in frames], offset=7_000_000)
     ros.pause(2)
@@ -188,7 +219,7 @@ def test_overload_drops_whole_sets_counts_them_and_scores_the_newest(ros, lunar)
 
 def test_save_reset_kill_and_resume_lose_nothing(ros, frames, tmp_path):
     out = tmp_path / "out"
-    ros.run_node("scorer", predictions=True)
+    ros.run_node("scorer", predictions=True, max_wait=60.0)
     monitor = ros.run_node("monitor", out=out)
     ros.offer_frames()
     ros.status(lambda _: True)
@@ -216,9 +247,9 @@ def test_save_reset_kill_and_resume_lose_nothing(ros, frames, tmp_path):
 
 
 def test_an_interrupted_replay_resumes_and_counts_each_frame_once(ros, tmp_path):
-    frames = make_frames(30)
+    frames = make_frames(30) * 7  # played fast, so that some are waiting when Ctrl-C comes
     words = ("--play", *write_folders(tmp_path, frames), "--predictions", "--out", tmp_path / "out")
-    process = ros.live(*words, "--rate", 5)
+    process = ros.live(*words, "--rate", 60)
     ros.status(lambda status: status.frames >= 3)
     assert process.result(signal.SIGINT)["partial"]
     other = ros.live(*words, "--resume", "--confidence", 0.5)
@@ -232,7 +263,7 @@ def test_an_interrupted_replay_resumes_and_counts_each_frame_once(ros, tmp_path)
 def test_two_cameras_side_by_side_and_the_alarm_of_one(ros, browser):
     port = free_port()
     processes = [
-        ros.live("--predictions", "--namespace", name, "--window", 20, *more)
+        ros.live("--predictions", "--namespace", name, "--window", 20, *PATIENT, *more)
         for name, more in (("left", ("--page-port", port)), ("right", ()))
     ]
     clean, faulty = make_frames(100, jitter=(1, 1)), make_frames(100, jitter=(7, 1))
@@ -261,7 +292,7 @@ def test_two_cameras_side_by_side_and_the_alarm_of_one(ros, browser):
 
 
 def test_unrelated_scenes_are_called_out(ros, frames):
-    ros.live("--predictions")
+    ros.live("--predictions", *PATIENT)
     ros.offer_frames()
     feed(
         ros,

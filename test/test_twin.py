@@ -178,7 +178,7 @@ def test_twins_of_the_polar_photos_pair_with_their_labels(ros, polar):
     assert meshed > 80 and paired >= 0.85 * meshed
 
 
-def test_lock_step_waits_for_a_slow_simulator(ros, frames, folders, tmp_path):
+def test_lock_step_waits_for_a_slow_simulator_and_asks_again_for_a_lost_frame(ros, frames, folders, tmp_path):
     entries = list(entries_of(frames[:6], ["real"]))
     entries += [
         pose_entry("/real/pose", frame.stamp, (index, 0, 0, 0, 0, 0, 1)) for index, frame in enumerate(frames[:5])
@@ -191,6 +191,8 @@ def test_lock_step_waits_for_a_slow_simulator(ros, frames, folders, tmp_path):
         "--predictions",
         "--sim-image",
         "/my_sim/image",
+        "--ask-again",
+        0.5,
     )
     assert_scores(process.result(), frames[:5], {"no_pose": 1})
 

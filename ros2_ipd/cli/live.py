@@ -5,12 +5,10 @@ from pathlib import Path
 from pydantic import Field
 
 from ros2_ipd.cli.outcome import OutcomeOptions, conclude
-from ros2_ipd.errors import IpdError
 from ros2_ipd.settings.nodes import LiveSettings
 
 
 class Options(OutcomeOptions, LiveSettings):
-    play: list[Path] = Field([], description="Replay one bag, or a real and a simulated source, and exit.")
     namespace: str = Field("", description="The nodes' namespace; give each camera its own.")
     params_file: Path | None = Field(None, description="A ROS parameter file. Flags override it.")
     use_sim_time: bool = Field(False, description="Stamp the status with /clock.")
@@ -25,9 +23,6 @@ def run(options: Options) -> int:
     parameters = options.model_dump(
         mode="json", include={*LiveSettings.model_fields, "use_sim_time"}, exclude_unset=True
     )
-    if len(options.play) > 2:
-        raise IpdError("--play takes one bag, or a real and a simulated source.")
-    parameters |= zip(("real", "sim"), map(str, options.play), strict=False)
     result = run_graph(parameters, options.namespace, options.params_file)
     if not (result["frames"] or result["skipped"] or options.as_json):
         print("No frames came.")

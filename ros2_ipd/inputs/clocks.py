@@ -1,4 +1,4 @@
-"""Check the offset between two clocks against what the recordings show.
+"""Check the offset between two clocks against what the two sides show.
 
 Pairing forgives large shifts, so frames that are a second apart would pair without complaint.
 Three things can give it away: the poses, how fast the view moves, and where the boxes lie.
@@ -7,6 +7,7 @@ Three things can give it away: the poses, how fast the view moves, and where the
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,42 +17,60 @@ from ros2_ipd.inputs.plan import Plan
 from ros2_ipd.inputs.poses import Poses
 from ros2_ipd.inputs.recording import Recording
 from ros2_ipd.inputs.stamps import SECOND, laps, nearest
-from ros2_ipd.metric.boxes import centres_of
+from ros2_ipd.metric.boxes import Boxes, centres_of
 
 REACH = 10.0  # seconds searched on either side of the offset in use
 LAGS = np.linspace(-REACH, REACH, 401)
 DECISIVE = 0.35  # another offset must leave under this share of the misfit
 SAMPLED, CONSECUTIVE = 10, 300  # frames
+ENOUGH_BOXES = 200
 Series = tuple[Floats, Floats]
 """Seconds, and a row of values for each."""
-Centres = Callable[[int], Floats]
 
 
-def clock_doubt(plan: Plan, sizes: tuple[tuple[int, int], tuple[int, int]]) -> str:
-    """A sentence if the frames fit clearly better at another offset. `sizes` are the sides' image sizes."""
+class Witness(NamedTuple):
+    """What one side says about its clock."""
+
+    stamps: Ints
+    """Of the labelled frames, in order."""
+    centres: Callable[[int], Floats]
+    """Each of those frames' box centres, as shares of the image."""
+    poses: Poses | None = None
+
+
+def recorded_clock_doubt(plan: Plan, sizes: tuple[tuple[int, int], tuple[int, int]]) -> str:
+    """`clock_doubt` for two recordings, whose images are of `sizes`."""
     real, sim = plan.real, plan.sim
     if not (real.timed and sim.timed) or len(laps(real.stamps)) + len(laps(sim.stamps)) > 2:
         return ""
-    origin = int(real.stamps[plan.rows[0, 0]])
-    offset = origin - int(sim.stamps[plan.rows[0, 1]])
-    origins = origin, origin - offset
+    matched = real.stamps[plan.rows[:, 0]]
+    offset = int(matched[0] - sim.stamps[plan.rows[0, 1]])
+    return clock_doubt(_witness(real, sizes[0]), _witness(sim, sizes[1]), matched, offset)
+
+
+def clock_doubt(real: Witness, sim: Witness, matched: Ints, offset: int) -> str:
+    """A sentence if the sides fit clearly better at another offset. `matched` are the scored real stamps."""
+    origins = int(matched[0]), int(matched[0]) - offset
     lag, witness = None, "poses"
     if real.poses and sim.poses:
         paths = _path(real.poses, origins[0]), _path(sim.poses, origins[1])
         lag = _lag(_speeds(paths[0]), _speeds(paths[1]), least=0.02)
         lag = _lag(*paths, least=0.02) if lag is None else lag
-    if lag is None and real.truth and sim.truth:
-        centres, witness = (_centres(real, sizes[0]), _centres(sim, sizes[1])), "boxes"
-        start = int(real.stamps[plan.rows[max(0, len(plan) // 2 - CONSECUTIVE // 2), 0]])
-        motions = _motion(real, centres[0], origins[0], start), _motion(sim, centres[1], origins[1], start - offset)
-        lag = _lag(*motions, least=0.005)
-        lag = _lag_of_layout(plan, centres, offset) if lag is None else lag
+    if lag is None and len(real.stamps) and len(sim.stamps):
+        start, witness = int(matched[max(0, len(matched) // 2 - CONSECUTIVE // 2)]), "boxes"
+        lag = _lag(_motion(real, origins[0], start), _motion(sim, origins[1], start - offset), least=0.005)
+        lag = _lag_of_layout(real, sim, matched, offset) if lag is None else lag
     if not lag or abs(lag) < 0.09:
         return ""
     return (
         f"The clocks disagree: the {witness} fit much better if simulated stamps are moved by another {lag:+.2f} s. "
         f"Try --align stamp --time-offset {offset / SECOND + lag:.3f}."
     )
+
+
+def telling_centres(boxes: Boxes, size: tuple[int, int]) -> Floats:
+    """One frame's entry in a `Witness`."""
+    return centres_of(boxes.xyxy[:ENOUGH_BOXES]) / size
 
 
 def _best(lags: Floats, misfits: Floats, least: float) -> float | None:
@@ -98,17 +117,20 @@ def _speeds(path: Series) -> Series:
     return (times[start] + times[end]) / 2, speeds
 
 
-def _centres(recording: Recording, size: tuple[int, int]) -> Centres:
-    @lru_cache(4096)
-    def centres(frame: int) -> Floats:
-        load = recording.truth and recording.truth.of(frame)
-        try:
-            corners = load(size).xyxy[:200] if load else np.empty((0, 4))
-        except FrameError:
-            corners = np.empty((0, 4))
-        return centres_of(corners) / size
+def _witness(recording: Recording, size: tuple[int, int]) -> Witness:
+    truth = recording.truth
+    frames = np.flatnonzero(truth.index >= 0 if truth else [])
+    frames = frames[np.argsort(recording.stamps[frames])]
 
-    return centres
+    @lru_cache(4096)
+    def centres(place: int) -> Floats:
+        load = truth and truth.of(frames[place])
+        try:
+            return telling_centres(load(size) if load else Boxes.of(), size)
+        except FrameError:
+            return np.empty((0, 2))
+
+    return Witness(recording.stamps[frames], centres, recording.poses)
 
 
 def _apart(a: Floats, b: Floats) -> float:
@@ -116,33 +138,25 @@ def _apart(a: Floats, b: Floats) -> float:
     return float(np.median(np.linalg.norm(a[:, None] - b, axis=2).min(axis=1))) if len(a) and len(b) else np.nan
 
 
-def _labelled(recording: Recording) -> Ints:
-    assert recording.truth
-    frames = np.flatnonzero(recording.truth.index >= 0)
-    return frames[np.argsort(recording.stamps[frames])]
-
-
-def _motion(recording: Recording, centres: Centres, origin: int, start: int) -> Series:
-    frames = _labelled(recording)
-    frames = frames[recording.stamps[frames] >= start][:CONSECUTIVE]
-    times = (recording.stamps[frames] - origin) / SECOND
-    steps = np.array([_apart(centres(a), centres(b)) for a, b in pairwise(frames)])
+def _motion(side: Witness, origin: int, start: int) -> Series:
+    frames = np.flatnonzero(side.stamps >= start)[:CONSECUTIVE]
+    times = (side.stamps[frames] - origin) / SECOND
+    steps = np.array([_apart(side.centres(a), side.centres(b)) for a, b in pairwise(frames)])
     gaps = np.diff(times)
     usable = (gaps > 0) & (gaps <= 0.5) & np.isfinite(steps)
     return (times[:-1] + gaps / 2)[usable], (steps[usable] / gaps[usable])[:, None]
 
 
-def _lag_of_layout(plan: Plan, centres: tuple[Centres, Centres], offset: int) -> float | None:
-    sampled, twins = plan.rows[:: 1 + len(plan) // SAMPLED, 0], _labelled(plan.sim)
+def _lag_of_layout(real: Witness, sim: Witness, matched: Ints, offset: int) -> float | None:
+    sampled = nearest(matched[:: 1 + len(matched) // SAMPLED], real.stamps)
     lags = np.sort(np.concatenate([np.linspace(-2, 2, 41), np.arange(2.5, 5.1, 0.5), -np.arange(2.5, 5.1, 0.5)]))
     misfits = np.full(len(lags), np.inf)
     for index, lag in enumerate(lags):
-        wanted = plan.real.stamps[sampled] - offset - round(lag * SECOND)
-        found = twins[nearest(wanted, plan.sim.stamps[twins])]
-        near = np.abs(plan.sim.stamps[found] - wanted) <= SECOND // 16
-        distances = np.array(
-            [_apart(centres[0](a), centres[1](b)) for a, b in zip(sampled[near], found[near], strict=True)]
-        )
+        wanted = real.stamps[sampled] - offset - round(lag * SECOND)
+        found = nearest(wanted, sim.stamps)
+        near = np.abs(sim.stamps[found] - wanted) <= SECOND // 16
+        pairs = zip(sampled[near], found[near], strict=True)
+        distances = np.array([_apart(real.centres(a), sim.centres(b)) for a, b in pairs])
         if np.isfinite(distances).sum() >= max(2, len(sampled) // 2):
             misfits[index] = np.nanmean(distances)
     return _best(lags, misfits, least=0.005)

@@ -7,7 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
-from ros2_ipd.errors import FrameError, IpdError
+from ros2_ipd.errors import FrameError, IpdError, in_a_file
+from ros2_ipd.inputs.boxes import fit_to_image
 from ros2_ipd.inputs.recording import ANY_SIZE
 from ros2_ipd.metric.boxes import Boxes
 from ros2_ipd.settings.base import explain
@@ -51,8 +52,10 @@ class CocoLabels:
     def __call__(self, size: tuple[int, int]) -> Boxes:
         if self.size and self.size != size and size != ANY_SIZE:
             made, found = (f"{width}x{height}" for width, height in (self.size, size))
-            raise FrameError("bad_labels", f"{self.source} was labelled at {made}, and the image is {found}.")
-        return self.boxes
+            message = f"{self.source} was labelled at {made}, and the image is {found}."
+            raise FrameError("bad_labels", message, mendable=True)
+        with in_a_file():
+            return self.boxes if size == ANY_SIZE else fit_to_image(self.boxes, size, self.source)
 
 
 def read_coco(path: Path) -> list[tuple[str, CocoLabels]]:

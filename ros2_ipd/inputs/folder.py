@@ -147,4 +147,4 @@ def _attach(found: dict[str, BoxLoader], recording: Recording) -> Labels | None:
         index = match(recording.stamps, stamps, tolerance=1000)
     # In a folder, a label file without an image is a stray copy. Against a bag, it is a lost frame.
     orphans = 0 if recording.names else len(found) - int((index >= 0).sum())
-    return Labels(index, list(found.values()).__getitem__, orphans, editable=True)
+    return Labels(index, list(found.values()).__getitem__, orphans)

@@ -11,7 +11,7 @@ from PIL import Image
 from rosbags.image.image import ImageError, convert_color, image_to_cvimage, to_cvtype
 
 from ros2_ipd.arrays import Array, Pixels
-from ros2_ipd.errors import FrameError
+from ros2_ipd.errors import FrameError, in_a_file
 from ros2_ipd.limits import MAX_PIXELS
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
@@ -20,7 +20,8 @@ Image.MAX_IMAGE_PIXELS = None  # `check_size` has a lower limit and a better mes
 
 def read_image(path: Path) -> Array:
     """The 8- or 16-bit picture in a file."""
-    return _checked(decompress(path.read_bytes(), str(path)), str(path))
+    with in_a_file():
+        return _checked(decompress(path.read_bytes(), str(path)), str(path))
 
 
 def decode_image(message: Any, source: str) -> Array:

@@ -46,8 +46,6 @@ class Labels:
     """How many belong to no frame."""
     trouble: str = ""
     """Why, if that is all of them."""
-    editable: bool = False
-    """Files, which a user can mend, unlike messages in a bag."""
 
     def of(self, frame: int) -> BoxLoader | None:
         return self.fetch(int(self.index[frame])) if self.index[frame] >= 0 else None

@@ -23,7 +23,7 @@ def read_yolo(path: Path, size: tuple[int, int], names: Sequence[str] = (), scor
             scores.append(_confidence(values) if scored else 1.0)
             corners.append(_corners(values))
         except ValueError as error:
-            raise FrameError("bad_labels", f"{path}, line {number}: {error}") from None
+            raise FrameError("bad_labels", f"{path}, line {number}: {error}", mendable=True) from None
     return Boxes.of(np.reshape(corners, (-1, 4)) * (*size, *size), classes, scores)
 
 

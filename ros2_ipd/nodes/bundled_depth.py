@@ -49,7 +49,8 @@ class BundledDepth(IpdNode[DepthSettings]):
             self._follower = CameraFollower(
                 self, settings, lambda seen: self._backlog.add(partial(self._render, seen)), by_image=False
             )
-        self._backlog: Backlog[partial[None]] = Backlog(self, lambda job: job(), depth=2)
+        outlets = self._bundles, self._depths, self._colours
+        self._backlog: Backlog[partial[None]] = Backlog(self, lambda job: job(), outlets, depth=2)
 
     def _listen(self) -> None:
         settings = self.settings

@@ -26,7 +26,8 @@ class DemoRover(IpdNode[Settings]):
         super().__init__("demo_rover", Settings)
         self._scene = load_scene(SCENE)
         warm_up(self._scene, Sun())
-        kinds = {"camera_info": CameraInfo, "pose": PoseStamped, "image_raw": Image, "ground_truth": Detection2DArray}
+        # Images first, so that the twin knows of them by the time a pose comes, and renders each frame once.
+        kinds = {"image_raw": Image, "camera_info": CameraInfo, "pose": PoseStamped, "ground_truth": Detection2DArray}
         self._outlets = [self.create_publisher(kind, f"real/{name}", 10) for name, kind in kinds.items()]
         self._listening, self._answered = False, 0
         self.create_subscription(RunState, "ipd/run", self._hear, latched())
@@ -44,7 +45,7 @@ class DemoRover(IpdNode[Settings]):
         return True
 
     def _drive(self) -> None:
-        if not self._await(0) or self.done.wait(0.3):  # the twin must learn that there are images to follow
+        if not self._await(0):
             return
         self.get_logger().info("Driving. The twin follows.")
         start = time.time_ns()
@@ -57,9 +58,9 @@ class DemoRover(IpdNode[Settings]):
                 self.get_logger().info("The sun sinks for the rover, and not for the twin. Watch the window.")
             head = convert.header(stamp, "camera_optical")
             messages = (
+                convert.image_message(image, head),
                 convert.info_message(calibration_of(camera), head),
                 convert.pose_message(pose_row(camera.pose), convert.header(stamp, "map")),
-                convert.image_message(image, head),
                 convert.boxes_message(boxes, head),
             )
             for outlet, message in zip(self._outlets, messages, strict=True):

@@ -68,7 +68,11 @@ class CameraFollower:
 
     @property
     def _has_images(self) -> bool:
-        return "image" in self._inlets and self._inlets["image"].published
+        """Asked anew until there are, since a pose may come the moment that its publisher is discovered."""
+        inlet = self._inlets.get("image")
+        if inlet and not inlet.published:
+            inlet.refresh()
+        return bool(inlet and inlet.published)
 
     def _hear_image(self, topic: Topic, data: bytes) -> None:
         self._waiting.append(topic.stamp(data))

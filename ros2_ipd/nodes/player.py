@@ -1,5 +1,6 @@
 """The player: folders and bags onto the scorer's topics, no faster than the scorer takes them."""
 
+import math
 import threading
 import time
 import uuid
@@ -14,13 +15,14 @@ from vision_msgs.msg import Detection2DArray
 from ros2_ipd.errors import FrameError, IpdError
 from ros2_ipd.inputs.frames import mount_matrix
 from ros2_ipd.inputs.images import size_of
-from ros2_ipd.inputs.plan import plan_frames, plan_real_side
+from ros2_ipd.inputs.plan import Plan, plan_frames, plan_real_side
 from ros2_ipd.inputs.poses import pose_matrix, pose_row
-from ros2_ipd.inputs.recording import FramePair
+from ros2_ipd.inputs.recording import FramePair, Recording
 from ros2_ipd.inputs.stamps import SECOND
 from ros2_ipd.msg import IpdFrame, RunState
 from ros2_ipd.nodes import convert
 from ros2_ipd.nodes.shell import IpdNode, latched, main
+from ros2_ipd.pipeline.campaign import split_sources
 from ros2_ipd.pipeline.live import UNDER_WAY
 from ros2_ipd.pipeline.offline import clock_settings, describe_inputs
 from ros2_ipd.pipeline.survey import survey_plan
@@ -30,6 +32,9 @@ from ros2_ipd.settings.scoring import Side
 
 UNANSWERED = UNDER_WAY + 1  # frames
 SCORER_GONE = 60.0  # seconds of silence
+SLOWER_STILL = 3  # how many times its slowest answer a simulator may take, before it is asked again
+
+Messages = dict[tuple[Side, str], object]
 
 
 class Player(IpdNode[PlayerSettings]):
@@ -39,20 +44,28 @@ class Player(IpdNode[PlayerSettings]):
         super().__init__("player", PlayerSettings)
         settings = self.settings
         self._sides = settings.replayed
-        self._plan = plan = (plan_real_side if self._sides == ("real",) else plan_frames)(settings.sources, settings)
-        if settings.scene and not plan.real.calibration:
-            raise IpdError(f"{plan.real.source} has no CameraInfo to render with. Set real_info, or add a camera.yaml.")
+        if "sim" in self._sides:
+            self._plans = [plan_frames(stream, settings) for stream in split_sources(settings.sources)]
+        else:
+            self._plans = [plan_real_side(settings.sources, settings)]
+        real = self._plans[0].real
+        if settings.scene and not real.calibration:
+            raise IpdError(f"{real.source} has no CameraInfo to render with. Set real_info, or add a camera.yaml.")
         if settings.world_frame and "sim" not in self._sides:
             raise IpdError("A replay takes poses from a pose topic, not from /tf. For /tf, use `ros2 bag play`.")
         self._mount = mount_matrix(settings)
-        survey = survey_plan(plan, settings, strict=False)
-        description = {"settings": clock_settings(settings), "inputs": describe_inputs(plan), "survey": asdict(survey)}
-        self._progress = Progress(
-            uuid.uuid4().hex, 0, plan.skipped, {**description, "notes": plan.notes, "doubts": survey.doubts}
-        )
+        self._surveys = [survey_plan(plan, settings, strict=False) for plan in self._plans]
+        description = {
+            "settings": clock_settings(settings),
+            "inputs": describe_inputs(self._plans),
+            "notes": [note for plan in self._plans for note in plan.notes],
+            "doubts": [doubt for survey in self._surveys for doubt in survey.doubts],
+        }
+        skipped: Counter[str] = sum((plan.skipped for plan in self._plans), Counter())
+        self._progress = Progress(uuid.uuid4().hex, 0, skipped, description)
         types = {"image": Image, **dict.fromkeys(settings.box_parts, Detection2DArray)}
         if "sim" not in self._sides:
-            types |= {"info": CameraInfo, "pose": PoseStamped} if plan.real.calibration else {"pose": PoseStamped}
+            types |= {"info": CameraInfo, "pose": PoseStamped} if real.calibration else {"pose": PoseStamped}
             if settings.labels == "projected":
                 del types["truth"]
         self._outlets = {
@@ -62,62 +75,95 @@ class Player(IpdNode[PlayerSettings]):
         }
         self._replays = self.create_publisher(RunState, "ipd/replay", latched())
         self._heard = threading.Condition()
-        self._listening, self._answered, self._heard_at = False, 0, 0.0
+        self._listening_to: int | None = None
+        """The stream that the scorer is ready for."""
+        self._sent = self._answered = 0
+        self._heard_at = self._slowest = 0.0
         self.create_subscription(RunState, "ipd/run", self._hear_scorer, latched())
         self.create_subscription(IpdFrame, "ipd/frame", lambda frame: self._hear_scorer(frame.run), 10)
         self._faults: Counter[str] = Counter()
+        self._notes: dict[str, str] = {}
         self._thread = self.in_background(self._play)
 
     def _hear_scorer(self, message: RunState) -> None:
         scorer = convert.progress_of(message)
         if scorer.run_id == self._progress.run_id:
             with self._heard:
-                answered = scorer.sequence + (scorer.skipped - self._plan.skipped).total()
-                self._listening, self._answered = scorer.listening, max(self._answered, answered)
-                self._heard_at = time.monotonic()
+                answered = scorer.sequence + (scorer.skipped - self._progress.skipped).total()
+                self._answered, self._heard_at = max(self._answered, answered), time.monotonic()
+                self._listening_to = scorer.description["stream"] if scorer.listening else None
                 self._heard.notify()
 
-    def _wait(self, ready: Callable[[], bool]) -> None:
+    def _wait(self, ready: Callable[[], bool], seconds: float = math.inf) -> bool:
+        """False if the time ran out."""
+        deadline = time.monotonic() + seconds
         with self._heard:
             while not (ready() or self.done.is_set()):
                 if self._heard_at and time.monotonic() - self._heard_at > SCORER_GONE:
                     raise IpdError(f"The scorer has been silent for {SCORER_GONE:.0f} s, so the replay ends here.")
+                if time.monotonic() > deadline:
+                    return False
                 self._heard.wait(0.02)
+        return True
 
     def _play(self) -> None:
+        for stream, plan in enumerate(self._plans):
+            self._announce(stream)
+            self._play_stream(plan)
+            self._wait(lambda: self._answered >= self._sent)
+            if self.done.is_set():
+                return
+        start = self._progress
+        description = {**start.description, "notes": [*start.description["notes"], *self._notes.values()]}
+        end = replace(start, skipped=start.skipped + self._faults, description=description, finished=True)
+        self._replays.publish(convert.progress_message(replace(end, sequence=self._sent)))
+
+    def _announce(self, stream: int) -> None:
+        """Say which stream comes, and wait until the scorer, and any simulator, can hear it."""
+        description = {**self._progress.description, "stream": stream, "survey": asdict(self._surveys[stream])}
+        self._progress = replace(self._progress, sequence=self._sent, description=description)
         self._replays.publish(convert.progress_message(self._progress))
         awaited = [outlet for (_, part), outlet in self._outlets.items() if part != "info" or self.settings.scene]
-        self._wait(lambda: self._listening and all(outlet.get_subscription_count() for outlet in awaited))
-        window = UNANSWERED if "sim" in self._sides else 1
-        sent, previous, due = 0, None, time.monotonic()
-        notes: dict[str, str] = {}
-        for frame in self._plan.frames():
+        self._wait(lambda: self._listening_to == stream and all(outlet.get_subscription_count() for outlet in awaited))
+
+    def _play_stream(self, plan: Plan) -> None:
+        previous, due = None, time.monotonic()
+        for frame in plan.frames():
             try:
-                messages = self._messages(frame)
+                messages = self._messages(frame, plan.real)
             except FrameError as error:
                 self._faults[error.reason] += 1
-                notes.setdefault(error.reason, str(error))
+                self._notes.setdefault(error.reason, str(error))
                 self.get_logger().warning(str(error))
                 continue
-            step = 0 if previous is None else frame.stamp - previous
+            step, previous = 0 if previous is None else frame.stamp - previous, frame.stamp
             # The scorer clears its queues when stamps jump back, so let them drain first.
-            self._wait(lambda: sent - self._answered < (1 if step < 0 else window))  # noqa: B023
+            self._wait(lambda: self._sent - self._answered < (1 if step < 0 else UNANSWERED))  # noqa: B023
             if self.settings.rate:
                 due = max(due + max(step, 0) / SECOND / self.settings.rate, time.monotonic() - 0.5)
             if self.done.wait(max(0, due - time.monotonic())):
                 return
             for key, message in messages.items():
                 self._outlets[key].publish(message)
-            sent, previous = sent + 1, frame.stamp
-        self._wait(lambda: self._answered >= sent)
-        description = {**self._progress.description, "notes": [*self._plan.notes, *notes.values()]}
-        end = replace(self._progress, sequence=sent, skipped=self._plan.skipped + self._faults, description=description)
-        self._replays.publish(convert.progress_message(replace(end, finished=not self.done.is_set())))
+            self._sent += 1
+            if "sim" not in self._sides:
+                self._await_simulator(messages["real", "pose"])
 
-    def _messages(self, frame: FramePair) -> dict[tuple[Side, str], object]:
+    def _await_simulator(self, pose: object) -> None:
+        """An answer is lost if it is best effort, or sent before DDS has shown the simulator the scorer."""
+        asked, patience = time.monotonic(), max(self.settings.ask_again, SLOWER_STILL * self._slowest)
+        if not self.settings.ask_again or self.settings.align == "index":  # a second answer would take a frame's place
+            patience = math.inf
+        while not self._wait(lambda: self._answered >= self._sent, patience):
+            self.warn(f"The simulator has not answered in {time.monotonic() - asked:.0f} s. Sending the pose again.")
+            self._outlets["real", "pose"].publish(pose)
+            patience *= 2
+        self._slowest = max(self._slowest, time.monotonic() - asked)
+
+    def _messages(self, frame: FramePair, real: Recording) -> Messages:
         """In the order in which to publish them: a pose, which sets a simulator going, comes last."""
-        head, real = convert.header(frame.stamp, frame.name), self._plan.real
-        messages: dict[tuple[Side, str], object] = {}
+        head = convert.header(frame.stamp, frame.name)
+        messages: Messages = {}
         for side, capture in zip(self._sides, (frame.real, frame.sim), strict=False):
             pixels = capture.image()
             messages[side, "image"] = convert.image_message(pixels, head)

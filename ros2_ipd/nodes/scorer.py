@@ -31,7 +31,8 @@ class Scorer(IpdNode[ScorerSettings]):
     def __init__(self) -> None:
         super().__init__("scorer", ScorerSettings)
         self._scorer = FrameScorer(self.settings)
-        self._scorer.warm_up()
+        if not self.settings.sources:  # a replay waits
+            self._scorer.warm_up()
         self._frames = self.create_publisher(IpdFrame, "ipd/frame", latched(FRAME_HISTORY))
         self._runs = self.create_publisher(RunState, "ipd/run", latched())
         self._overlays = self.create_publisher(Image, "ipd/overlay", 1)
@@ -47,6 +48,10 @@ class Scorer(IpdNode[ScorerSettings]):
     def _begin(self, replay: Progress | None) -> None:
         self._replay, self._sequence = replay, 0
         self._run_id = replay.run_id if replay else uuid.uuid4().hex
+        self._skipped_before: Counter[str] = Counter()
+        self._begin_stream(replay)
+
+    def _begin_stream(self, replay: Progress | None) -> None:
         self._scorer.begin(Survey(**replay.description["survey"]) if replay else Survey())
         # The player has matched the frames already, and gives each one stamp.
         matched = replay and self.settings.replayed != ("real",)
@@ -58,7 +63,10 @@ class Scorer(IpdNode[ScorerSettings]):
 
     def _hear_player(self, message: RunState) -> None:
         replay = convert.progress_of(message)
-        if replay.run_id == self._run_id:
+        if self._replay and replay.run_id == self._run_id:
+            if replay.description["stream"] != self._replay.description["stream"]:
+                self._skipped_before += self._live.skipped
+                self._begin_stream(replay)
             self._replay = replay
         elif not replay.sequence:
             self._begin(replay)
@@ -85,14 +93,15 @@ class Scorer(IpdNode[ScorerSettings]):
             "settings": clock_settings(self.settings),
             "inputs": {side: topics[side, "image"] for side in ("real", "sim")},
             "notes": [],
-            "doubts": [],
+            "doubts": self._live.doubts,
+            "stream": 0,
             **(replay.description if replay else {}),
         }
         description["settings"] = {**self._scorer.describe(), **description["settings"]}
         trouble = "" if finished else self._live.trouble(topics)
-        if trouble.startswith("No messages"):
+        if trouble:
             trouble = " ".join([trouble, *(inlet.hint() for inlet in self._inlets.values() if not inlet.published)])
-        skipped = self._live.skipped + (replay.skipped if replay else Counter())
+        skipped = self._skipped_before + self._live.skipped + (replay.skipped if replay else Counter())
         listening = all(inlet.published for inlet in self._inlets.values())
         return Progress(self._run_id, self._sequence, skipped, description, listening, finished, trouble)
 
@@ -104,7 +113,8 @@ class Scorer(IpdNode[ScorerSettings]):
             self._overlays.publish(convert.image_message(picture, convert.header(scored.score.stamp)))
 
     def close(self) -> None:
-        self._live.flush()
+        if not self._replay:  # whose frames, once resumed, would be both skipped and scored
+            self._live.flush()
         while not (self._live.idle or self.failure):
             time.sleep(0.01)
         self._scorer.close()

@@ -31,7 +31,7 @@ class SimCamera(IpdNode[SimCameraSettings]):
         if settings.labels == "projected":
             self._truths.append(self.create_publisher(Detection2DArray, settings.live_topic("real", "truth"), 10))
         self._follower = CameraFollower(self, settings, lambda sighting: self._backlog.add(sighting), by_image=True)
-        self._backlog = Backlog(self, self._render, depth=4)
+        self._backlog = Backlog(self, self._render, [self._images, *self._truths], depth=4)
 
     def _render(self, sighting: Sighting) -> None:
         settings, head = self.settings, convert.header(sighting.stamp, sighting.frame_id)

@@ -1,10 +1,12 @@
 """Score messages as they arrive: match first and detect second, so that overload drops whole sets."""
 
+import math
 import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from typing import NamedTuple
 
 from ros2_ipd.cores import WORKERS
@@ -15,11 +17,11 @@ from ros2_ipd.inputs.images import decode_image
 from ros2_ipd.inputs.live import Key, LiveMatcher
 from ros2_ipd.inputs.recording import BoxLoader, Capture, FramePair
 from ros2_ipd.inputs.stamps import stamp_name
+from ros2_ipd.pipeline.clock_watch import ClockWatch
 from ros2_ipd.pipeline.scorer import FrameScorer, Scored
 from ros2_ipd.settings.nodes import ScorerSettings
 from ros2_ipd.settings.scoring import Side
 
-BURST = 3.0  # seconds for which a backlog may stand before it counts as overload
 UNDER_WAY = WORKERS // 2 + 1  # frames; each keeps two workers busy
 FAULT_SHOWN = 5.0  # seconds
 Messages = dict[Key, tuple[Topic, bytes]]
@@ -28,12 +30,15 @@ Messages = dict[Key, tuple[Topic, bytes]]
 class _Ready(NamedTuple):
     frame: FramePair
     size: int
+    since: float
+    offset: int
+    """The real stamp minus the simulated one."""
 
 
 class LiveScoring:
     """One run. `receive` and `tick` return at once; `deliver` and `fail` are called from a worker.
 
-    A burst waits its turn. Once a backlog has stood for `BURST` seconds the newest set wins, until
+    A burst waits its turn. If sets still come when one has waited for `max_wait`, the newest wins until
     the scorer is idle again. A `replay` limits itself, loses nothing, and names frames by frame_id.
     """
 
@@ -52,7 +57,9 @@ class LiveScoring:
         self._lock = threading.RLock()
         self._ready: deque[_Ready] = deque()
         self._running = 0
-        self._busy_since = 0.0
+        self._max_wait, self._overloaded = settings.max_wait, False
+        self._warm_since = math.inf  # the first frame may have to compile the model, which is no overload
+        self._clocks = ClockWatch()
         self._fault = ("", -FAULT_SHOWN)
 
     def receive(self, key: Key, topic: Topic, data: bytes) -> None:
@@ -79,7 +86,15 @@ class LiveScoring:
     @property
     def skipped(self) -> Counter[str]:
         with self._lock:
-            return +self._matcher.skipped
+            skipped = +self._matcher.skipped
+        if self._replay:  # the player has counted the recording's, so these answer a pose that it sent again
+            del skipped["repeated_stamp"]
+        return skipped
+
+    @property
+    def doubts(self) -> list[str]:
+        """Signs that the input is not what it should be."""
+        return [self._clocks.doubt] if self._clocks.doubt else []
 
     def trouble(self, topics: dict[Key, str]) -> str:
         """Why frames are not being scored, or nothing."""
@@ -89,30 +104,35 @@ class LiveScoring:
 
     def _advance(self) -> None:
         now = time.monotonic()
-        if self.idle:
-            self._busy_since = now
+        self._overloaded &= not self.idle
         for stamp, messages in self._matcher.take(now):
-            self._ready.append(_Ready(self._frame(stamp, messages), sum(len(data) for _, data in messages.values())))
-        overloaded = now - self._busy_since > BURST
+            if self._ready and now - max(self._ready[0].since, self._warm_since) > self._max_wait:
+                self._overloaded = True
+            size, (topic, data) = sum(len(data) for _, data in messages.values()), messages["sim", "image"]
+            self._ready.append(_Ready(self._frame(stamp, messages), size, now, stamp - topic.stamp(data)))
         while len(self._ready) > max(1, UNDER_WAY - self._running) and not self._replay:
-            if not overloaded and sum(ready.size for ready in self._ready) <= self._capacity // 4:
+            if not self._overloaded and sum(ready.size for ready in self._ready) <= self._capacity // 4:
                 break
             self._ready.popleft()
             self._matcher.skipped["overload"] += 1
         while self._ready and self._running < UNDER_WAY:
             self._running += 1
-            self._scorer.submit(self._ready.popleft().frame).add_done_callback(self._finish)
+            ready = self._ready.popleft()
+            self._scorer.submit(ready.frame).add_done_callback(partial(self._finish, ready.offset))
 
-    def _finish(self, future: Future[Scored]) -> None:
+    def _finish(self, offset: int, future: Future[Scored]) -> None:
         try:
             try:
-                self._deliver(future.result())
+                self._deliver(scored := future.result())
+                if not self._replay:  # a recording is checked as a whole
+                    self._clocks.add(scored, offset)
             except FrameError as error:
                 with self._lock:
                     self._matcher.skipped[error.reason] += 1
                     self._fault = str(error), time.monotonic()
             with self._lock:
                 self._running -= 1
+                self._warm_since = min(self._warm_since, time.monotonic())
                 self._advance()
         except Exception as error:
             self._fail(error)

@@ -37,6 +37,11 @@ def clock_settings(settings: StreamSettings) -> dict[str, Any]:
     return settings.model_dump(include={"tolerance", "time_offset", "align"})
 
 
-def describe_inputs(plan: Plan) -> dict[str, str]:
-    """Where the frames came from, for the result."""
-    return {"real": plan.real.source, "sim": "a simulator in lock step" if plan.sim is plan.real else plan.sim.source}
+def describe_inputs(plans: Iterable[Plan]) -> dict[str, str]:
+    """Where each stream's frames came from, for the result."""
+    inputs = {}
+    for stream, plan in enumerate(plans):
+        suffix = f" {stream}" if stream else ""
+        inputs[f"real{suffix}"] = plan.real.source
+        inputs[f"sim{suffix}"] = "a simulator in lock step" if plan.sim is plan.real else plan.sim.source
+    return inputs

@@ -65,7 +65,8 @@ class FrameScorer:
         boxes = Boxes.of([(0, 0, 9, 9), (20, 5, 40, 30), (50, 40, 60, 45)])
         StreamPairer("geometry")(0, boxes, boxes, (64, 48), (64, 48))
         if self.detector:
-            self.detector(np.zeros((48, 64), np.uint8))
+            for height in (480, 400, 360):  # the usual shapes of a camera's image
+                self.detector(np.zeros((height, 640), np.uint8))
 
     def describe(self) -> dict[str, Any]:
         """Everything that changes the number."""

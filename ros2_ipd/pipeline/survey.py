@@ -8,7 +8,7 @@ import numpy as np
 
 from ros2_ipd.arrays import Array, Ints
 from ros2_ipd.errors import FrameError
-from ros2_ipd.inputs.clocks import clock_doubt
+from ros2_ipd.inputs.clocks import recorded_clock_doubt
 from ros2_ipd.inputs.images import bits_used, size_of
 from ros2_ipd.inputs.plan import Plan
 from ros2_ipd.inputs.recording import ANY_SIZE, Labels, Recording
@@ -36,7 +36,7 @@ def survey_plan(plan: Plan, settings: ScoringSettings, strict: bool) -> Survey:
             classes[f"{side} predictions"] = _classes(recording.detections, frames, settings.confidence, strict)
         size, bits[side] = look_at_images(recording, frames)
         sizes.append(size)
-    doubt = clock_doubt(plan, (sizes[0], sizes[1])) if len(sizes) == 2 else ""
+    doubt = recorded_clock_doubt(plan, (sizes[0], sizes[1])) if len(sizes) == 2 else ""
     return Survey(bits, classes, [doubt] if doubt else [])
 
 
@@ -48,6 +48,11 @@ def look_at_images(recording: Recording, frames: Ints) -> tuple[tuple[int, int],
     return size_of(first), 8 if first.dtype == np.uint8 else max([bits_used(first), *map(bits_used, images)])
 
 
+def spread(count: int, length: int) -> Ints:
+    """Up to `count` places, evenly from the first of `length` to the last."""
+    return np.unique(np.linspace(0, length - 1, count).astype(int))
+
+
 def _classes(labels: Labels | None, frames: Ints, confidence: float, strict: bool) -> list[str]:
     found: set[str] = set()
     for frame in frames:
@@ -55,13 +60,13 @@ def _classes(labels: Labels | None, frames: Ints, confidence: float, strict: boo
             if load := labels and labels.of(frame):
                 boxes = load(ANY_SIZE)
                 found.update(boxes.classes[boxes.scores >= confidence if confidence else slice(None)].tolist())
-        except FrameError:
-            if strict and labels and labels.editable:
+        except FrameError as error:
+            if strict and error.mendable:
                 raise
     return sorted(found)
 
 
 def _some_images(recording: Recording, frames: Ints) -> Iterator[Array]:
-    for frame in frames[np.unique(np.linspace(0, len(frames) - 1, SAMPLED_FOR_DEPTH).astype(int))]:
+    for frame in frames[spread(SAMPLED_FOR_DEPTH, len(frames))]:
         with suppress(FrameError):
             yield recording.fetch(frame)()

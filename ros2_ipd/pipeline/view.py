@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ros2_ipd.arrays import Pixels
+from ros2_ipd.inputs.images import size_of
 from ros2_ipd.metric.boxes import Boxes
 
 
@@ -15,4 +16,4 @@ class View:
     @property
     def size(self) -> tuple[int, int]:
         """Width and height."""
-        return self.image.shape[1], self.image.shape[0]
+        return size_of(self.image)

@@ -77,13 +77,11 @@ def score_sources(
 
 def _before_scoring(streams: Sequence[tuple[Plan, Shard]], scorer: FrameScorer, settings: RecordingSettings) -> Tally:
     """The settings, and what planning has counted."""
-    tally = Tally(partial=True)
+    tally = Tally(inputs=describe_inputs(plan for plan, _ in streams), partial=True)
     for plan, shard in streams:
         scorer.begin(shard.survey)
         own = Tally({**scorer.describe(), **clock_settings(settings)}, skipped=plan.skipped, notes=plan.notes)
         tally.merge(replace(own, doubts=shard.survey.doubts))
-        suffix = f" {shard.stream}" if shard.stream else ""
-        tally.inputs |= {side + suffix: source for side, source in describe_inputs(plan).items()}
     return tally
 
 

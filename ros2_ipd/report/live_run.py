@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from ros2_ipd.errors import IpdError
@@ -36,7 +37,8 @@ class LiveRun:
         self.folder, self._settings = folder, settings
         saved = folder.resume() if settings.resume else None
         self.tally, self.bookmark = saved or (Tally(), Bookmark())
-        self.window = Window(settings.window, settings.alarm_ipd, settings.alarm_agreement)
+        self._new_window = partial(Window, settings.window, settings.alarm_ipd, settings.alarm_agreement)
+        self.window = self._new_window()
         self.unsaved = False
         self._resuming = saved is not None
         self._left: set[str] = set()
@@ -49,13 +51,13 @@ class LiveRun:
             self._follow(progress)
         description, bookmark = progress.description, self.bookmark
         if score and progress.sequence > bookmark.sequence:
-            if changed := differences(self.tally.settings, description["settings"]):
-                raise IpdError(f"Cannot resume {self.folder.path} with other settings: {changed}.")
+            self._require_same(description["settings"])  # a bit depth is known only from the first frame
+            stream = description["stream"]
             self.give_up_on(progress.sequence - 1)
             bookmark.sequence = progress.sequence
-            self.tally.add(score)
+            self.tally.add(score, stream)
             self.window.add(score)
-            self.folder.append(format_pairs(score))
+            self.folder.append(format_pairs(score, stream))
             self.unsaved = True
         if fresh := progress.skipped - Counter(bookmark.skipped):
             self.tally.skipped.update(fresh)
@@ -81,18 +83,21 @@ class LiveRun:
             self.save(report=True)
         self.folder.start_anew()
         self.tally = Tally(self.tally.settings, self.tally.inputs, partial=self.tally.partial)
-        self.window = Window(self._settings.window, self._settings.alarm_ipd, self._settings.alarm_agreement)
+        self.window = self._new_window()
 
     @property
     def has_data(self) -> bool:
         return bool(self.tally.counts["frames"] or +self.tally.skipped)
 
+    def _require_same(self, settings: dict[str, Any]) -> None:
+        if changed := differences(self.tally.settings, settings):
+            raise IpdError(f"Cannot add to {self.folder.path} with other settings: {changed}.")
+
     def _follow(self, progress: Progress) -> None:
         """Turn to another run of the scorer."""
-        changed = differences(self.tally.settings, progress.description["settings"])
-        if changed and self._resuming:
-            raise IpdError(f"Cannot resume {self.folder.path} with other settings: {changed}.")
-        if changed:
+        if self._resuming:
+            self._require_same(progress.description["settings"])
+        elif differences(self.tally.settings, progress.description["settings"]):
             self.reset()
             self.tally.settings = {}
         self._left.add(self.bookmark.run_id)

@@ -44,10 +44,6 @@ class OneFrame:
 def pieces_of(shard: Shard, plan: Plan, scorer: FrameScorer, strict: bool) -> Generator[Piece, None, None]:
     """If `strict`, a fault in a file stops the run, since the user can mend it."""
     for outcome in score_shard(shard, plan, scorer):
-        if isinstance(outcome, FrameError) and strict:
-            labels = outcome.reason == "bad_labels" and any(
-                side.truth and side.truth.editable for side in (plan.real, plan.sim)
-            )
-            if labels or (outcome.reason == "bad_image" and plan.real.names and plan.sim.names):
-                raise IpdError(f"{outcome} Mend it, or pass --skip-bad.")
+        if strict and isinstance(outcome, FrameError) and outcome.mendable:
+            raise IpdError(f"{outcome} Mend it, or pass --skip-bad.")
         yield OneFrame(shard.stream, outcome)

@@ -1,9 +1,11 @@
 """The parameters of each node."""
 
 from pathlib import Path
+from typing import Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from ros2_ipd.errors import IpdError
 from ros2_ipd.settings.base import Settings
 from ros2_ipd.settings.rendering import CameraSettings, Effects, FoldSettings, Sun
 from ros2_ipd.settings.scoring import (
@@ -23,6 +25,7 @@ class SceneSettings(Settings):
 
 
 class SourceSettings(SceneSettings):
+    play: list[Path] = Field([], description="Replay what `ipd score` takes, and exit: a bag, or REAL SIM pairs.")
     bag: Path | None = Field(
         None, description="Replay this bag and exit. It holds both sides, unless another is given."
     )
@@ -32,10 +35,21 @@ class SourceSettings(SceneSettings):
         False, description="Replay the real side only, and wait for a simulator's frame at each pose."
     )
 
+    @field_validator("play", mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        """A launch argument is text, such as [day1, sim1]."""
+        if isinstance(value, str):
+            return [word.strip(" '\"") for word in value.strip("[] ").split(",") if word.strip()]
+        return value
+
     @property
     def sources(self) -> list[Path]:
-        """What to replay: nothing, one bag, or the real and the simulated side."""
-        return [source for source in (self.real, self.bag, self.sim) if source]
+        """What to replay: nothing, one bag, or a real and a simulated source for each stream."""
+        named = [source for source in (self.real, self.bag, self.sim) if source]
+        if named and self.play:
+            raise IpdError("Name what to replay with play, or with bag, real and sim, and not both ways.")
+        return self.play or named
 
     @property
     def replayed(self) -> tuple[Side, ...]:
@@ -51,10 +65,12 @@ class GraphTopics(SourceSettings, TopicSettings):
 
 class PlayerSettings(CameraSettings, GraphTopics, RecordingSettings):
     rate: float = Field(0.0, ge=0, description="Replay speed: 1 is as recorded, and 0 as fast as it is scored.")
+    ask_again: float = Field(10.0, ge=0, description="In lock step, seconds before a pose is sent again. 0: never.")
 
 
 class ScorerSettings(GraphTopics, StreamSettings):
     queue_megabytes: int = Field(2048, ge=1, description="Memory for messages that wait to be matched or scored.")
+    max_wait: float = Field(0.2, gt=0, description="Seconds that a frame may wait its turn while newer ones come.")
 
 
 class MonitorSettings(SourceSettings):

@@ -15,7 +15,7 @@ from ros2_ipd.metric.compare import ipd_difference
 from ros2_ipd.metric.tally import Tally
 from ros2_ipd.metric.verdict import judge
 from ros2_ipd.pipeline.scorer import FrameScorer, Scored
-from ros2_ipd.pipeline.survey import survey_plan
+from ros2_ipd.pipeline.survey import spread, survey_plan
 from ros2_ipd.settings.rendering import Effects
 from ros2_ipd.tune.first_guess import first_guess
 from ros2_ipd.tune.space import HIGHEST, LOWEST, NAMES, effects_at
@@ -46,7 +46,7 @@ def tune_effects(plan: Plan, scorer: FrameScorer, frames: int, trials: int) -> d
         helped, verdict = True, f"The effects remove {-change / old.ipd:.0%} of the IPD on the held-out frames{sure}."
     else:
         helped, verdict = False, "Nothing helped on the held-out frames: the gap is not in these camera effects."
-    best = fitting.gap(effects)
+    best = fitting.gap(effects) if helped else 0.0
     undone = {name: effects.model_copy(update={name: getattr(neutral, name)}) for name in NAMES if helped}
     mattered = {name: fitting.gap(without) - best for name, without in undone.items()}
     return {
@@ -54,7 +54,7 @@ def tune_effects(plan: Plan, scorer: FrameScorer, frames: int, trials: int) -> d
         "helped": helped,
         "verdict_text": verdict,
         "effects": (effects if helped else neutral).model_dump(),
-        "best_tried": effects.model_dump(),
+        "tried": effects.model_dump(),
         "mattered": dict(sorted(mattered.items(), key=lambda item: -item[1])),
         "fit_frames": len(fitting.frames),
         "held_out_frames": len(held_out.frames),
@@ -71,7 +71,7 @@ def _score_once(plan: Plan, scorer: FrameScorer, count: int) -> list[Scored]:
     survey = survey_plan(plan, scorer.settings, strict=True)
     scorer.begin(survey)
     tally, kept = Tally(doubts=survey.doubts), []
-    for row in np.unique(np.linspace(0, len(plan) - 1, count).astype(int)).tolist():
+    for row in spread(count, len(plan)).tolist():
         try:
             scored = scorer.submit(next(plan.frames(row, row + 1))).result()
         except FrameError as error:

@@ -22,6 +22,8 @@ class Trial:
 
     def sim_scores(self, effects: Effects) -> list[Floats]:
         """Each frame's simulated IoUs under `effects`."""
+        if effects == Effects():
+            return [frame.score.sim_iou for frame in self.frames]
 
         def score(frame: Scored) -> Floats:
             found = self._detector(apply_effects(frame.sim.image, effects, frame.score.stamp))

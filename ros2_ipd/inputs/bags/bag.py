@@ -43,7 +43,8 @@ class Bag:
                 self._note(f"The last messages, in {journal}, are not read. Open the .db3 with sqlite3 once.")
             try:
                 plain = self._uncompressed(file)
-                self._parts.append((file, (McapStorage if plain.suffix.lower() == ".mcap" else RosbagsStorage)(plain)))
+                is_mcap = plain.suffix.lower() == ".mcap"
+                self._parts.append((file, McapStorage(plain, self._note) if is_mcap else RosbagsStorage(plain)))
             except Exception as error:  # each library and codec has errors of its own
                 self._note(f"{file} cannot be read: {_describe(error)}")
         if not self._parts:

@@ -1,16 +1,22 @@
 """One file of a bag: MCAP through the mcap library, SQLite and ROS 1 through rosbags."""
 
 import weakref
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from mcap.data_stream import ReadDataStream
 from mcap.reader import NonSeekingReader, SeekingReader
-from mcap.records import Channel, Schema
+from mcap.records import Channel, Chunk, ChunkIndex, Schema
+from mcap.stream_reader import breakup_chunk
 from rosbags import rosbag1, rosbag2
 from rosbags.rosbag2.metadata import parse_qos
 
 from ros2_ipd.inputs.bags.messages import Topic
+from ros2_ipd.inputs.stamps import SECOND
+
+RECORD_HEAD = 9  # bytes of opcode and length
 
 
 class Record(NamedTuple):
@@ -30,10 +36,13 @@ class Storage(Protocol):
 
 
 class McapStorage:
-    """A file with no index, as a power loss leaves it, is read from the front for as far as it goes."""
+    """A file with no index, as a power loss leaves it, is read from the front for as far as it goes.
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    With an index, damaged chunks are passed over, and `note` is told.
+    """
+
+    def __init__(self, path: Path, note: Callable[[str], None]) -> None:
+        self._path, self._note = path, note
         self._stream = path.open("rb")
         weakref.finalize(self, self._stream.close)
         self._seeking = SeekingReader(self._stream, validate_crcs=True)
@@ -41,7 +50,8 @@ class McapStorage:
             summary = self._seeking.get_summary()
         except Exception:  # a cut file fails in whichever parser meets its last bytes
             summary = None
-        self.indexed = bool(summary and summary.chunk_indexes)
+        self._chunks = summary.chunk_indexes if summary else []  # the reader's own list
+        self.indexed = bool(self._chunks)
         self.topics: dict[str, Topic] = {}
         if summary and summary.channels:
             for channel in summary.channels.values():
@@ -75,8 +85,35 @@ class McapStorage:
             yield from reader.iter_messages(topics, log_time_order=False, starting_at=start)
 
     def records(self, topics: Collection[str], start: int | None) -> Iterator[Record]:
-        for _, channel, message in self._messages(topics, start):
-            yield Record(channel.topic, message.log_time, message.data)
+        given = 0
+        while True:
+            try:
+                for _, channel, message in islice(self._messages(topics, start), given, None):
+                    given += 1
+                    yield Record(channel.topic, message.log_time, message.data)
+                return
+            except Exception:  # each codec has errors of its own
+                if not self._drop_damaged_chunks():
+                    raise
+
+    def _drop_damaged_chunks(self) -> bool:
+        """Whether some were, and others are left. What was read so far came from sound ones, and comes first again."""
+        damaged = [chunk for chunk in self._chunks if not self._is_sound(chunk)]
+        if not 0 < len(damaged) < len(self._chunks):
+            return False
+        seconds = sum(chunk.message_end_time - chunk.message_start_time for chunk in damaged) / SECOND
+        self._note(f"{self._path} is damaged: {len(damaged)} of {len(self._chunks)} chunks ({seconds:.2f} s) are lost.")
+        for chunk in damaged:
+            self._chunks.remove(chunk)
+        return True
+
+    def _is_sound(self, chunk: ChunkIndex) -> bool:
+        try:
+            self._stream.seek(chunk.chunk_start_offset + RECORD_HEAD)
+            breakup_chunk(Chunk.read(ReadDataStream(self._stream)), validate_crc=True)
+        except Exception:
+            return False
+        return True
 
 
 class RosbagsStorage:
