@@ -14,6 +14,7 @@ import torch
 from frames import iou
 
 from ros2_ipd.detect.detector import SHIPPED_MODEL, Detector
+from ros2_ipd.detect.openvino_network import OpenVinoNetwork
 from ros2_ipd.detect.torch_network import TorchNetwork
 from ros2_ipd.settings.scoring import DetectorSettings
 
@@ -47,6 +48,30 @@ def test_boxes_are_those_of_stock_ultralytics(stock, image, backend):
         resized = cv2.resize(image, size)
         assert_alike(detector(resized).xyxy, stock_boxes(stock, resized, device="cpu"), least=0.96)
     assert np.array_equal(detector(image[..., 0]).xyxy, detector(image).xyxy)
+
+
+@pytest.mark.parametrize("tint", [(1, 1, 1), (0.7, 1, 0.9)])
+def test_boxes_drawn_only_where_cells_score_are_those_of_the_whole_network(image, tint):
+    """So low a confidence takes in cells along every edge, where the convolutions pad."""
+    picture = (image[100:260, :224] * tint).astype(np.uint8)
+    wanted = TorchNetwork(SHIPPED_MODEL, "cpu", half=False)(picture)
+    network = OpenVinoNetwork(SHIPPED_MODEL, Detector().describe()["model_sha256"], exact=True, confidence=1e-4)
+    found = network(np.ascontiguousarray(picture[..., 0]) if min(tint) == 1 else picture)
+    scoring = found[4] > 1e-4
+    finest = scoring[: 20 * 28].reshape(20, 28)
+    assert all(edge.any() for edge in (finest[0], finest[-1], finest[:, 0], finest[:, -1])) and not finest.all()
+    assert found[4] == pytest.approx(wanted[4], abs=1e-4)
+    assert found[:4, scoring] == pytest.approx(wanted[:4, scoring], abs=0.01)
+
+
+def test_a_grey_picture_in_a_model_that_does_not_start_with_a_convolution(image, tmp_path):
+    class Sliced(torch.nn.Conv2d):
+        def forward(self, pixels):
+            return super().forward(pixels[..., ::2, ::2]).flatten(2)
+
+    torch.onnx.export(Sliced(3, 5, 4, 4), (torch.zeros(1, 3, 64, 64),), tmp_path / "a.onnx", dynamo=False)
+    network, picture = OpenVinoNetwork(tmp_path / "a.onnx", "", exact=True, confidence=0.25), image[100:164, :64].copy()
+    assert network(picture[..., 0].copy()) == pytest.approx(network(picture), abs=1e-5)
 
 
 def test_the_default_path_agrees_with_stock_in_32_bits(stock, image):

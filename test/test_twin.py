@@ -234,7 +234,7 @@ def test_projected_ground_truth_is_marked_and_depth_runs_beside_it(ros, unlabell
         "--factor",
         2,
     )
-    ros.until(lambda: depths)
+    ros.until(lambda: len(depths) == 6)
     result = process.result()
     assert (result["frames"], result["settings"]["labels"]) == (6, "projected")
     assert result["ipd"] < 0.05 and "projected from the scene" in result["notes"][0]

@@ -47,6 +47,18 @@ class ClassicHead(torch.nn.Module):
         return torch.cat(rows, dim=1)
 
 
+class ScoresAndLevels(torch.nn.Module):
+    """An anchor-free head without its box branch, for which it hands on its inputs."""
+
+    def __init__(self, head: Any) -> None:
+        super().__init__()
+        self.classify, self.f, self.i = head.cv3, head.f, head.i  # f and i say where it stands in the network
+
+    def forward(self, levels: list[torch.Tensor]) -> tuple[torch.Tensor, ...]:
+        scores = [branch(level).flatten(2) for branch, level in zip(self.classify, levels, strict=True)]
+        return torch.cat(scores, dim=2).sigmoid(), *(level.permute(0, 2, 3, 1) for level in levels)
+
+
 def open_network(path: Path) -> tuple[Any, int]:
     """The network as it was saved, and the image size that it was trained for."""
     if not hasattr(torch.serialization, "get_unsafe_globals_in_checkpoint"):
@@ -88,3 +100,22 @@ def load_checkpoint(path: Path) -> Checkpoint:
     head.export, head.dynamic, head.format = True, True, "torch"
     names = network.names.values() if isinstance(network.names, dict) else network.names
     return Checkpoint(network.fuse(verbose=False), list(map(str, names)), image_size, max(32, int(head.stride.max())))
+
+
+def detach_box_branch(network: Any) -> dict[str, Any]:
+    """Take out the usual anchor-free head's box branch, and return its weights for `BoxBranch`.
+
+    Any other head stays whole, and gives none.
+    """
+    head = network.model[-1]
+    if isinstance(head, ClassicHead) or head.reg_max == 1:
+        return {}
+    weights = {"strides": head.stride.numpy()}
+    for level, (first, second, last) in enumerate(head.cv2):
+        if not all(isinstance(block.act, torch.nn.SiLU) for block in (first, second)):
+            return {}
+        for layer, convolution in enumerate((first.conv, second.conv, last)):
+            weights[f"kernel_{level}_{layer}"] = convolution.weight.detach().permute(2, 3, 1, 0).flatten(0, 2).numpy()
+            weights[f"bias_{level}_{layer}"] = convolution.bias.detach().numpy()
+    network.model[-1] = ScoresAndLevels(head)
+    return weights

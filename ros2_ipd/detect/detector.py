@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 
 from ros2_ipd.arrays import Floats, Pixels
-from ros2_ipd.cores import CORES, WORKERS
 from ros2_ipd.detect.network import Network
 from ros2_ipd.errors import FrameError, IpdError
 from ros2_ipd.limits import MAX_BOXES
@@ -82,9 +81,7 @@ class Detector:
         inner = np.maximum(np.rint(size * (room / size).min()), 1).astype(int)
         spare = room - inner if network.fixed_shape else (room - inner) % network.stride
         (left, top), (right, bottom) = spare // 2, spare - spare // 2
-        fitted = cv2.cvtColor(
-            cv2.resize(image, inner.tolist()), cv2.COLOR_GRAY2RGB if image.ndim == 2 else cv2.COLOR_BGR2RGB
-        )
+        fitted = _grey_or_red_first(cv2.resize(image, inner.tolist()))
         padded: Any = cv2.copyMakeBorder(fitted, top, bottom, left, right, cv2.BORDER_CONSTANT, value=PADDING)
         output, letterbox = network(padded), (inner / size, spare // 2)
         cells = np.cumsum([np.prod((inner + spare) // stride) for stride in (8, 16, 32, 64)])[2:]
@@ -95,6 +92,14 @@ class Detector:
         raise IpdError(
             f"{self._path} gives an output of {output.shape}, which no YOLOv5 head does. Export it without NMS."
         )
+
+
+def _grey_or_red_first(image: Pixels) -> Pixels:
+    """A grey picture takes the quicker path however it was stored, and so always gives the same boxes."""
+    if image.ndim == 2:
+        return image
+    blue, green, red = cv2.split(image)
+    return green if np.array_equal(blue, green) and np.array_equal(red, green) else cv2.merge([red, green, blue])
 
 
 def _model_file(path: Path) -> Path:
@@ -122,7 +127,7 @@ def _load(path: Path, sha256: str, settings: DetectorSettings) -> Network:
         raise IpdError(f"Running {path} this way needs OpenVINO: pip install openvino.")
     from ros2_ipd.detect.openvino_network import OpenVinoNetwork
 
-    return OpenVinoNetwork(path, sha256, settings.precision == "f32", WORKERS, CORES)
+    return OpenVinoNetwork(path, sha256, settings.precision == "f32", settings.confidence)
 
 
 def _has_cuda() -> bool:

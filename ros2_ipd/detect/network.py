@@ -19,5 +19,5 @@ class Network(Protocol):
     """Width and height, if it takes no others."""
 
     def __call__(self, image: Pixels) -> Floats:
-        """The head's output for (H, W, 3) pixels, red first."""
+        """The head's output for (H, W) grey pixels, or (H, W, 3) with red first."""
         ...

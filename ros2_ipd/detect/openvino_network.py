@@ -11,26 +11,33 @@ import numpy as np
 from filelock import FileLock
 
 from ros2_ipd.arrays import Floats, Pixels
+from ros2_ipd.cores import CORES, WORKERS
+from ros2_ipd.detect.box_branch import BoxBranch
 from ros2_ipd.errors import IpdError
 from ros2_ipd.files import read_yaml, write_whole
 from ros2_ipd.offline import CACHE, stay_offline
 
 stay_offline()
 import openvino as ov  # noqa: E402 (it would report its own import)
+import openvino.opset13 as ops  # noqa: E402
 
-CONVERSION = 1  # raise it when converted files change
+CONVERSION = 2  # raise it when converted files change
 MOST_SHAPES = 8
 
 
 class OpenVinoNetwork:
-    """Each of `streams` threads has its own request and its own share of the `cores`."""
+    """Each worker has its own request and its own share of the cores. Boxes under `confidence` may be left out."""
 
     backend = "openvino"
 
-    def __init__(self, path: Path, sha256: str, exact: bool, streams: int, cores: int) -> None:
+    def __init__(self, path: Path, sha256: str, exact: bool, confidence: float) -> None:
         self._core = ov.Core()
         self._path = path
-        file = _converted(path, sha256) if path.suffix.lower() == ".pt" else path
+        file, self._boxes = path, None
+        if path.suffix.lower() == ".pt":
+            file = _converted(path, sha256)
+            with np.load(file.with_suffix(".npz")) as weights:
+                self._boxes = BoxBranch(weights, confidence) if weights else None
         try:
             # Left to guess the format, OpenVINO tries every reader, and some of them print.
             reader = ov.frontend.FrontEndManager().load_by_framework("onnx" if file.suffix.lower() == ".onnx" else "ir")
@@ -53,8 +60,8 @@ class OpenVinoNetwork:
         self.precision = "bf16" if native and not exact else "f32"
         self._options = {
             "INFERENCE_PRECISION_HINT": self.precision,
-            "NUM_STREAMS": streams,
-            "INFERENCE_NUM_THREADS": cores,
+            "NUM_STREAMS": WORKERS,
+            "INFERENCE_NUM_THREADS": CORES,
             "ENABLE_CPU_PINNING": False,  # decoding and other nodes share these cores
         }
         self._compiled: dict[tuple[int, ...], Any] = {}
@@ -66,8 +73,9 @@ class OpenVinoNetwork:
             if len(requests) >= MOST_SHAPES:
                 requests.clear()
             requests[image.shape] = compiled, compiled.create_infer_request()
-        output: Floats = requests[image.shape][1].infer(image[None], share_inputs=True)[0][0]
-        return output
+        outputs = requests[image.shape][1].infer(np.atleast_3d(image)[None], share_inputs=True, share_outputs=True)
+        first, *others = (output[0] for output in outputs.to_tuple())
+        return self._boxes(first, others) if self._boxes else np.array(first)
 
     def _compile(self, shape: tuple[int, ...]) -> Any:
         with self._compiling:
@@ -77,6 +85,8 @@ class OpenVinoNetwork:
                 try:
                     model = self._model.clone()
                     model.reshape([1, 3, *shape[:2]])
+                    if len(shape) == 2:
+                        _take_grey(model)
                     steps = ov.preprocess.PrePostProcessor(model)
                     steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
                     steps.input().model().set_layout(ov.Layout("NCHW"))
@@ -88,6 +98,18 @@ class OpenVinoNetwork:
                         f"{self._path} cannot run at {shape[1]}x{shape[0]}: {str(error).splitlines()[-1]}"
                     ) from None
             return self._compiled[shape]
+
+
+def _take_grey(model: Any) -> None:
+    """Three equal channels under a kernel are one channel under the kernel's sum."""
+    (pixels,) = model.get_parameters()
+    for use in pixels.output(0).get_target_inputs():
+        if (node := use.get_node()).get_type_name() == "Convolution":
+            node.input(1).replace_source_output(ops.reduce_sum(node.input_value(1), [1], keep_dims=True).output(0))
+        else:  # as in the Focus layer of early YOLOv5
+            use.replace_source_output(ops.concat([pixels] * 3, 1).output(0))
+    pixels.set_partial_shape(ov.PartialShape([1, 1, *list(pixels.shape)[2:]]))
+    model.validate_nodes_and_infer_types()
 
 
 def _facts(model: Any, file: Path) -> dict[str, Any]:
@@ -109,9 +131,10 @@ def _converted(path: Path, sha256: str) -> Path:
         if not file.with_suffix(".yaml").exists():  # written last, so it vouches for the others
             import torch
 
-            from ros2_ipd.detect.checkpoint import load_checkpoint
+            from ros2_ipd.detect.checkpoint import detach_box_branch, load_checkpoint
 
             network, names, image_size, stride = load_checkpoint(path)
+            np.savez(file.with_suffix(".npz"), **detach_box_branch(network))
             example = torch.zeros(1, 3, 2 * stride, 3 * stride)
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")

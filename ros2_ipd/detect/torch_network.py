@@ -38,10 +38,11 @@ class TorchNetwork:
                 taken = [self._waiting.pop() for _ in range(len(self._waiting))]
                 self._waiting += [job for job in taken if job[0].shape != image.shape]
                 batch = [job for job in taken if job[0].shape == image.shape]
-                pixels = torch.from_numpy(np.stack([job[0] for job in batch])).to(self._device)
+                pixels = torch.from_numpy(np.stack([np.atleast_3d(job[0]) for job in batch])).to(self._device)
                 try:
                     with torch.inference_mode():
-                        outputs = self._network(pixels.permute(0, 3, 1, 2).to(self._type) / 255).cpu().numpy()
+                        levels = pixels.permute(0, 3, 1, 2).expand(-1, 3, -1, -1).to(self._type) / 255
+                        outputs = self._network(levels).cpu().numpy()
                 except Exception as error:  # the other threads of the batch must hear of it too
                     for _, future in batch:
                         future.set_exception(error)

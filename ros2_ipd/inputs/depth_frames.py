@@ -9,9 +9,10 @@ import numpy as np
 from ros2_ipd.arrays import Array, Pixels
 from ros2_ipd.depth.bundle import DepthBundle
 from ros2_ipd.errors import IpdError
-from ros2_ipd.inputs.bags.bag import Bag, bag_files
+from ros2_ipd.inputs.bags.bag import Bag
 from ros2_ipd.inputs.bags.index import index_bag
 from ros2_ipd.inputs.bags.messages import BUNDLE_TYPE
+from ros2_ipd.inputs.bags.parts import bag_files
 from ros2_ipd.inputs.images import decode_image, read_image, size_of
 from ros2_ipd.inputs.stamps import SECOND, match_laps
 

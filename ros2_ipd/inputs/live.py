@@ -45,6 +45,9 @@ class _Queue:
     def stamps(self) -> Ints:
         return np.array([entry.stamp for entry in self.entries], np.int64)
 
+    def holds_any(self) -> bool:
+        return any(entry.payload is not None for entry in reversed(self.entries))
+
 
 class LiveMatcher:
     """Makes whole sets by the rule that recordings use. Times are seconds on any steady clock."""
@@ -82,6 +85,12 @@ class LiveMatcher:
 
     def take(self, now: float) -> list[tuple[int, dict[Key, Any]]]:
         """The sets that have become whole, each with its real stamp."""
+        whole = self._take_whole(now) if all(queue.holds_any() for queue in self._queues.values()) else []
+        if self._bytes > self._capacity:
+            self.expire(now)
+        return whole
+
+    def _take_whole(self, now: float) -> list[tuple[int, dict[Key, Any]]]:
         links, offset = self._links(), self._offset()
         whole = []
         for row in np.flatnonzero(np.min(list(links.values()), axis=0) >= 0):
@@ -94,12 +103,17 @@ class LiveMatcher:
                 self._matched = now
                 for entry in entries.values():
                     self._release(entry)
-        if self._bytes > self._capacity:
-            self.expire(now)
         return whole
 
     def expire(self, now: float) -> None:
         """Give up on what a topic has passed over, and on the oldest messages while memory is short."""
+        if any(queue.holds_any() for queue in self._queues.values()):
+            self._give_up_on_stale(now)
+        for queue in self._queues.values():
+            old, recent = queue.entries[:-2], queue.entries[-2:]
+            queue.entries = [e for e in old if e.payload is not None or now - e.arrived < 2 * PATIENCE] + recent
+
+    def _give_up_on_stale(self, now: float) -> None:
         links, queues = self._links(), self._queues
         offsets = {"real": 0, "sim": self._offset()}
         reached = {key: queue.entries[-1].stamp + offsets[key[0]] for key, queue in queues.items() if queue.entries}
@@ -125,9 +139,6 @@ class LiveMatcher:
             crowded = self._bytes > self._capacity or len(queues[key].entries) - row > MOST_WAITING
             if crowded or (hopeless and now - entry.arrived > PATIENCE):
                 self._give_up(key, row, links)
-        for queue in queues.values():
-            old, recent = queue.entries[:-2], queue.entries[-2:]
-            queue.entries = [e for e in old if e.payload is not None or now - e.arrived < 2 * PATIENCE] + recent
 
     def flush(self) -> None:
         """Give up on everything that still waits."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from ros2_ipd.arrays import Array, Ints
 from ros2_ipd.errors import IpdError
-from ros2_ipd.inputs.bags.bag import bag_files
+from ros2_ipd.inputs.bags.parts import bag_files
 from ros2_ipd.inputs.folder import read_folder, read_labels
 from ros2_ipd.inputs.recording import FramePair, Labels, Recording
 from ros2_ipd.inputs.stamps import SECOND, describe_offset, laps, match_laps, nanoseconds

@@ -25,7 +25,7 @@ from ros2_ipd.report.server import serve_page
 from ros2_ipd.settings.nodes import MonitorSettings
 
 SCORER_SILENT, LAST_FRAMES, LOG_EVERY = 4.0, 3.0, 1.0  # seconds
-SHARE_OF_A_CORE = 0.1  # for working out the figures
+SHARE_OF_A_CORE = 0.04  # for working out the figures
 
 
 class Monitor(IpdNode[MonitorSettings]):

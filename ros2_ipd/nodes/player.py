@@ -8,19 +8,14 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, replace
 
-from geometry_msgs.msg import PoseStamped
-from sensor_msgs.msg import CameraInfo, Image
-from vision_msgs.msg import Detection2DArray
+from sensor_msgs.msg import CameraInfo
 
 from ros2_ipd.errors import FrameError, IpdError
-from ros2_ipd.inputs.frames import mount_matrix
-from ros2_ipd.inputs.images import size_of
 from ros2_ipd.inputs.plan import Plan, plan_frames, plan_real_side
-from ros2_ipd.inputs.poses import pose_matrix, pose_row
-from ros2_ipd.inputs.recording import FramePair, Recording
 from ros2_ipd.inputs.stamps import SECOND
 from ros2_ipd.msg import IpdFrame, RunState
 from ros2_ipd.nodes import convert
+from ros2_ipd.nodes.outlets import Messages, Outlets
 from ros2_ipd.nodes.shell import IpdNode, latched, main
 from ros2_ipd.pipeline.campaign import split_sources
 from ros2_ipd.pipeline.live import UNDER_WAY
@@ -28,13 +23,10 @@ from ros2_ipd.pipeline.offline import clock_settings, describe_inputs
 from ros2_ipd.pipeline.survey import survey_plan
 from ros2_ipd.report.live_run import Progress
 from ros2_ipd.settings.nodes import PlayerSettings
-from ros2_ipd.settings.scoring import Side
 
 UNANSWERED = UNDER_WAY + 1  # frames
 SCORER_GONE = 60.0  # seconds of silence
 SLOWER_STILL = 3  # how many times its slowest answer a simulator may take, before it is asked again
-
-Messages = dict[tuple[Side, str], object]
 
 
 class Player(IpdNode[PlayerSettings]):
@@ -53,7 +45,6 @@ class Player(IpdNode[PlayerSettings]):
             raise IpdError(f"{real.source} has no CameraInfo to render with. Set real_info, or add a camera.yaml.")
         if settings.world_frame and "sim" not in self._sides:
             raise IpdError("A replay takes poses from a pose topic, not from /tf. For /tf, use `ros2 bag play`.")
-        self._mount = mount_matrix(settings)
         self._surveys = [survey_plan(plan, settings, strict=False) for plan in self._plans]
         description = {
             "settings": clock_settings(settings),
@@ -63,16 +54,7 @@ class Player(IpdNode[PlayerSettings]):
         }
         skipped: Counter[str] = sum((plan.skipped for plan in self._plans), Counter())
         self._progress = Progress(uuid.uuid4().hex, 0, skipped, description)
-        types = {"image": Image, **dict.fromkeys(settings.box_parts, Detection2DArray)}
-        if "sim" not in self._sides:
-            types |= {"info": CameraInfo, "pose": PoseStamped} if real.calibration else {"pose": PoseStamped}
-            if settings.labels == "projected":
-                del types["truth"]
-        self._outlets = {
-            (side, part): self.create_publisher(kind, settings.live_topic(side, part), 2 * UNANSWERED)
-            for side in self._sides
-            for part, kind in types.items()
-        }
+        self._outlets = Outlets(self, settings, real, 2 * UNANSWERED)
         self._replays = self.create_publisher(RunState, "ipd/replay", latched())
         self._heard = threading.Condition()
         self._listening_to: int | None = None
@@ -81,6 +63,9 @@ class Player(IpdNode[PlayerSettings]):
         self._heard_at = self._slowest = 0.0
         self.create_subscription(RunState, "ipd/run", self._hear_scorer, latched())
         self.create_subscription(IpdFrame, "ipd/frame", lambda frame: self._hear_scorer(frame.run), 10)
+        self._depth_stamp: int | None = None
+        if settings.renders_depth:
+            self.create_subscription(CameraInfo, "depth/camera_info", self._hear_depth, 10)
         self._faults: Counter[str] = Counter()
         self._notes: dict[str, str] = {}
         self._thread = self.in_background(self._play)
@@ -93,6 +78,9 @@ class Player(IpdNode[PlayerSettings]):
                 self._answered, self._heard_at = max(self._answered, answered), time.monotonic()
                 self._listening_to = scorer.description["stream"] if scorer.listening else None
                 self._heard.notify()
+
+    def _hear_depth(self, message: CameraInfo) -> None:
+        self._depth_stamp = convert.stamp_of(message)
 
     def _wait(self, ready: Callable[[], bool], seconds: float = math.inf) -> bool:
         """False if the time ran out."""
@@ -123,14 +111,13 @@ class Player(IpdNode[PlayerSettings]):
         description = {**self._progress.description, "stream": stream, "survey": asdict(self._surveys[stream])}
         self._progress = replace(self._progress, sequence=self._sent, description=description)
         self._replays.publish(convert.progress_message(self._progress))
-        awaited = [outlet for (_, part), outlet in self._outlets.items() if part != "info" or self.settings.scene]
-        self._wait(lambda: self._listening_to == stream and all(outlet.get_subscription_count() for outlet in awaited))
+        self._wait(lambda: self._listening_to == stream and self._outlets.connected)
 
     def _play_stream(self, plan: Plan) -> None:
         previous, due = None, time.monotonic()
         for frame in plan.frames():
             try:
-                messages = self._messages(frame, plan.real)
+                messages = self._outlets.messages(frame)
             except FrameError as error:
                 self._faults[error.reason] += 1
                 self._notes.setdefault(error.reason, str(error))
@@ -143,39 +130,26 @@ class Player(IpdNode[PlayerSettings]):
                 due = max(due + max(step, 0) / SECOND / self.settings.rate, time.monotonic() - 0.5)
             if self.done.wait(max(0, due - time.monotonic())):
                 return
-            for key, message in messages.items():
-                self._outlets[key].publish(message)
+            self._outlets.publish(messages)
             self._sent += 1
             if "sim" not in self._sides:
-                self._await_simulator(messages["real", "pose"])
+                self._await_simulator(frame.stamp, messages)
 
-    def _await_simulator(self, pose: object) -> None:
+    def _await_simulator(self, stamp: int, messages: Messages) -> None:
         """An answer is lost if it is best effort, or sent before DDS has shown the simulator the scorer."""
-        asked, patience = time.monotonic(), max(self.settings.ask_again, SLOWER_STILL * self._slowest)
-        if not self.settings.ask_again or self.settings.align == "index":  # a second answer would take a frame's place
+        settings, asked = self.settings, time.monotonic()
+        patience = max(settings.ask_again, SLOWER_STILL * self._slowest)
+        if not settings.ask_again or settings.align == "index":  # where a second answer would take a frame's place
             patience = math.inf
-        while not self._wait(lambda: self._answered >= self._sent, patience):
+
+        def answered() -> bool:
+            return self._answered >= self._sent and (self._depth_stamp == stamp or not settings.renders_depth)
+
+        while not self._wait(answered, patience):
             self.warn(f"The simulator has not answered in {time.monotonic() - asked:.0f} s. Sending the pose again.")
-            self._outlets["real", "pose"].publish(pose)
+            self._outlets.publish({key: message for key, message in messages.items() if key[1] in ("info", "pose")})
             patience *= 2
         self._slowest = max(self._slowest, time.monotonic() - asked)
-
-    def _messages(self, frame: FramePair, real: Recording) -> Messages:
-        """In the order in which to publish them: a pose, which sets a simulator going, comes last."""
-        head = convert.header(frame.stamp, frame.name)
-        messages: Messages = {}
-        for side, capture in zip(self._sides, (frame.real, frame.sim), strict=False):
-            pixels = capture.image()
-            messages[side, "image"] = convert.image_message(pixels, head)
-            for part in self.settings.box_parts:
-                if (side, part) in self._outlets:
-                    messages[side, part] = convert.boxes_message(getattr(capture, part)(size_of(pixels)), head)
-        if ("real", "info") in self._outlets and real.calibration:
-            messages["real", "info"] = convert.info_message(real.calibration, head)
-        if ("real", "pose") in self._outlets and real.poses and (row := real.poses.at(frame.stamp)) is not None:
-            optical = pose_row(pose_matrix(row) @ self._mount)
-            messages["real", "pose"] = convert.pose_message(optical, convert.header(frame.stamp, "map"))
-        return messages
 
     def close(self) -> None:
         self._thread.join()

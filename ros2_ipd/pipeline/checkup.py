@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from ros2_ipd.errors import FrameError, IpdError
-from ros2_ipd.inputs.bags.bag import Bag, bag_files
+from ros2_ipd.inputs.bags.bag import Bag
 from ros2_ipd.inputs.bags.messages import BOX_TYPES, IMAGE_TYPES, INFO_TYPES, POSE_TYPES, Topic
+from ros2_ipd.inputs.bags.parts import bag_files
 from ros2_ipd.inputs.boxes import decode_boxes
 from ros2_ipd.inputs.images import bits_used, decode_image
 from ros2_ipd.inputs.plan import describe_skips, plan_frames

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import cv2
@@ -62,11 +63,9 @@ class FrameScorer:
 
     def warm_up(self) -> None:
         """Load the compiled code now, so that the first live frame need not wait for it."""
-        boxes = Boxes.of([(0, 0, 9, 9), (20, 5, 40, 30), (50, 40, 60, 45)])
-        StreamPairer("geometry")(0, boxes, boxes, (64, 48), (64, 48))
+        _load_pairing(self.settings.pair_by)
         if self.detector:
-            for height in (480, 400, 360):  # the usual shapes of a camera's image
-                self.detector(np.zeros((height, 640), np.uint8))
+            self.detector(np.zeros((48, 64), np.uint8))
 
     def describe(self) -> dict[str, Any]:
         """Everything that changes the number."""
@@ -84,7 +83,12 @@ class FrameScorer:
     def submit(self, frame: FramePair) -> Future[Scored]:
         """Start on a frame. The future raises FrameError if it cannot be scored."""
         looks = self._workers.submit(self.look, "real", frame), self._workers.submit(self.look, "sim", frame)
-        return self._in_order.submit(lambda: self.score(frame, looks[0].result(), looks[1].result()))
+
+        def finish() -> Scored:
+            _load_pairing(self.settings.pair_by)  # while the first frame is being detected
+            return self.score(frame, looks[0].result(), looks[1].result())
+
+        return self._in_order.submit(finish)
 
     def recall(self, frames: Iterable[FramePair]) -> None:
         """Pair frames that were scored elsewhere, for the history that they leave."""
@@ -137,3 +141,9 @@ class FrameScorer:
             replace(view, truth=shared[f"{side} labels"], detections=shared.get(f"{side} predictions", view.detections))
             for side, view in views.items()
         ]
+
+
+@cache
+def _load_pairing(method: str) -> None:
+    boxes = Boxes.of([(0, 0, 9, 9), (20, 5, 40, 30), (50, 40, 60, 45)], ids=[1, 2, 3])
+    StreamPairer(method)(0, boxes, boxes, (64, 48), (64, 48))

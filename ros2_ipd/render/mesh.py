@@ -50,7 +50,7 @@ class Geometry(NamedTuple):
     owner: Ints
     """Each face's mesh."""
     patch: Ints
-    """Equal for faces that shade as one. The last entry, which face -1 picks, is for no face."""
+    """Equal for faces that shade as one."""
     surfaces: Floats
     """One row per mesh: red, green, blue, smooth, texture, texel, bump, mottle."""
 
@@ -76,7 +76,7 @@ def pack(meshes: Sequence[Mesh]) -> Geometry:
     owner = np.repeat(np.arange(len(meshes), dtype=np.int32), [len(mesh.faces) for mesh in meshes])
     looks = [mesh.surface for mesh in meshes]
     surfaces = np.array([(*s.colour, s.smooth, s.texture, s.texel, s.bump, s.mottle) for s in looks], float)
-    patch = np.append(np.where(surfaces[owner, 3] > 0, -2 - owner, np.arange(len(faces))), -1).astype(np.int32)
+    patch = np.where(surfaces[owner, 3] > 0, -1 - owner, np.arange(len(faces))).astype(np.int32)
     return Geometry(vertices, _vertex_normals(vertices, faces), faces, owner, patch, surfaces)
 
 

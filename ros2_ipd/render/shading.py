@@ -6,9 +6,10 @@ import numpy as np
 
 from ros2_ipd.arrays import Floats, Ints
 from ros2_ipd.compiled import compiled, inlined
+from ros2_ipd.render.fragments import COLUMN, FACE, PIXEL, ROW, WEIGHT, find_fragments
 from ros2_ipd.render.light import Lighting
 from ros2_ipd.render.mesh import Geometry
-from ros2_ipd.render.vectors import Vector, cross, dot, face_normal, minus, row, times, unit
+from ros2_ipd.render.vectors import Vector, cross, dot, face_normal, minus, row, store, times, unit
 
 
 @compiled
@@ -30,61 +31,56 @@ def shade(
     that it touches, and weighted by its samples there, so a finer grid sharpens edges at little cost.
     """
     factor = face.shape[1] // colour.shape[1]
-    seen, weight = np.empty(factor * factor, np.int32), np.empty(factor * factor, np.int32)
-    where, patch = np.empty((factor * factor, 2), np.int64), geometry.patch
+    fragments = np.empty((factor * face.shape[1], 5), np.int32)
+    points, views, normals = np.empty((len(fragments), 3)), np.empty((len(fragments), 3)), np.empty((len(fragments), 3))
+    lit, albedo = np.empty(len(fragments)), np.empty(len(fragments))
     per_x, per_y, per_sample = 1 / intrinsics[0], 1 / intrinsics[1], 1 / factor**2
-    eye = (pose[0, 3], pose[1, 3], pose[2, 3])
+    eye, sun = (pose[0, 3], pose[1, 3], pose[2, 3]), (lighting.pose[0, 3], lighting.pose[1, 3], lighting.pose[2, 3])
     for v in range(face.shape[0] // factor):
-        for u in range(colour.shape[1]):
-            where[0, 0], where[0, 1] = v * factor + factor // 2, u * factor + factor // 2
-            seen[0], weight[0], count, k = face[where[0, 0], where[0, 1]], 0, 1, 0
-            for y in range(v * factor, (v + 1) * factor):
-                for x in range(u * factor, (u + 1) * factor):
-                    if face[y, x] != seen[k]:
-                        k = 0
-                        while k < count and patch[seen[k]] != patch[face[y, x]]:
-                            k += 1
-                        if k == count:
-                            seen[k], weight[k], where[k, 0], where[k, 1] = face[y, x], 0, y, x
-                            count += 1
-                    weight[k] += 1
-            for k in range(count):
-                if seen[k] < 0:
-                    continue
-                y, x = where[k, 0], where[k, 1]
-                z = 1.0 / inverse_depth[y, x]
-                ray = (
-                    z * (x - intrinsics[2]) * per_x,
-                    z * (y + top * factor - intrinsics[3]) * per_y,
-                    z,
-                )
-                back = (-dot(row(pose, 0), ray), -dot(row(pose, 1), ray), -dot(row(pose, 2), ray))
-                footprint = z * factor * per_x
-                light = _radiance(geometry, textures, lighting, seen[k], minus(eye, back), unit(back), footprint)
-                for channel in range(3):
-                    value = light * geometry.surfaces[geometry.owner[seen[k]], channel]
-                    colour[top + v, u, channel] += value * weight[k] * per_sample
-                    if k == 0:
-                        aliased[top + v, u, channel] = value
+        count = find_fragments(face, geometry.patch, factor, v, fragments)
+        # In short loops the processor overlaps neighbours' roots, divisions and cache misses.
+        for k in range(count):
+            y, x = fragments[k, ROW], fragments[k, COLUMN]
+            z = 1.0 / inverse_depth[y, x]
+            ray = (z * (x - intrinsics[2]) * per_x, z * (y + top * factor - intrinsics[3]) * per_y, z)
+            back = (-dot(row(pose, 0), ray), -dot(row(pose, 1), ray), -dot(row(pose, 2), ray))
+            store(points, k, minus(eye, back))
+            store(views, k, unit(back))
+        for k in range(count):
+            store(normals, k, _normal(geometry, fragments[k, FACE], row(points, k), row(views, k)))
+        for k in range(count):
+            lit[k] = _lit_share(lighting, minus(sun, row(points, k)), row(normals, k))
+        for k in range(count):
+            footprint = factor * per_x / inverse_depth[fragments[k, ROW], fragments[k, COLUMN]]  # metres in a pixel
+            mesh = geometry.owner[fragments[k, FACE]]
+            normal, albedo[k] = _detail(geometry.surfaces, mesh, textures, row(points, k), row(normals, k), footprint)
+            store(normals, k, normal)
+        for k in range(count):
+            light = albedo[k] * _reflected(lighting, minus(sun, row(points, k)), row(normals, k), row(views, k), lit[k])
+            mesh, u = geometry.owner[fragments[k, FACE]], fragments[k, PIXEL]
+            central = fragments[k, ROW] == v * factor + factor // 2 and fragments[k, COLUMN] == u * factor + factor // 2
+            for channel in range(3):
+                value = light * geometry.surfaces[mesh, channel]
+                colour[top + v, u, channel] += value * fragments[k, WEIGHT] * per_sample
+                if central:
+                    aliased[top + v, u, channel] = value
 
 
 @inlined
-def _radiance(
-    geometry: Geometry, textures: Floats, lighting: Lighting, face: int, point: Vector, view: Vector, footprint: float
-) -> float:
-    """What a white surface sends towards `view`. `footprint` is the width of a pixel there, in metres."""
-    mesh = geometry.owner[face]
-    flat = face_normal(geometry.vertices, geometry.faces, face)
-    normal = _smooth_normal(geometry, face, flat, point) if geometry.surfaces[mesh, 3] else unit(flat)
-    if dot(flat, view) < 0:
-        normal = times(normal, -1.0)
-    to_sun = minus((lighting.pose[0, 3], lighting.pose[1, 3], lighting.pose[2, 3]), point)
+def _reflected(lighting: Lighting, to_sun: Vector, normal: Vector, view: Vector, lit: float) -> float:
+    """What a white surface sends towards `view`, where it sees the share `lit` of the sun."""
     nearness = 1 / math.sqrt(dot(to_sun, to_sun))
-    falloff, lit = (lighting.distance * nearness) ** 2, _lit_share(lighting, to_sun, normal)
-    normal, albedo = _detail(geometry.surfaces, mesh, textures, point, normal, footprint)
     incidence, emission = max(dot(normal, to_sun) * nearness, 0.0), max(dot(normal, view), 0.15)
     direct = incidence * (1 - lighting.lunar + lighting.lunar * 1.2 / (incidence + emission))
-    return float(albedo * (direct * lit * falloff + lighting.ambient * (0.4 + 0.6 * emission)))
+    return float(direct * lit * (lighting.distance * nearness) ** 2 + lighting.ambient * (0.4 + 0.6 * emission))
+
+
+@inlined
+def _normal(geometry: Geometry, face: int, point: Vector, view: Vector) -> Vector:
+    """On the side that is seen."""
+    flat = face_normal(geometry.vertices, geometry.faces, face)
+    normal = _smooth_normal(geometry, face, flat, point) if geometry.surfaces[geometry.owner[face], 3] else unit(flat)
+    return times(normal, -1.0) if dot(flat, view) < 0 else normal
 
 
 @inlined

@@ -16,6 +16,12 @@ def row(array: Floats, index: int) -> Vector:
 
 
 @inlined
+def store(array: Floats, index: int, vector: Vector) -> None:
+    at = np.uint64(index)
+    array[at, 0], array[at, 1], array[at, 2] = vector
+
+
+@inlined
 def minus(a: Vector, b: Vector) -> Vector:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 

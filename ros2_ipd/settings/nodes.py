@@ -63,9 +63,19 @@ class GraphTopics(SourceSettings, TopicSettings):
         return f"{side}/{DEFAULT_TOPICS[part]}" if side in self.replayed else self.topic(side, part)
 
 
-class PlayerSettings(CameraSettings, GraphTopics, RecordingSettings):
+class DepthSource(Settings):
+    supersampled_depth: str | None = Field(None, description="Fold this depth topic, in place of rendering a scene.")
+
+
+class PlayerSettings(DepthSource, CameraSettings, GraphTopics, RecordingSettings):
     rate: float = Field(0.0, ge=0, description="Replay speed: 1 is as recorded, and 0 as fast as it is scored.")
     ask_again: float = Field(10.0, ge=0, description="In lock step, seconds before a pose is sent again. 0: never.")
+    depth: bool = Field(False, description="Start bundled_depth too.")
+
+    @property
+    def renders_depth(self) -> bool:
+        """Whether bundled_depth answers each pose, as a simulator does."""
+        return self.depth and not self.supersampled_depth
 
 
 class ScorerSettings(GraphTopics, StreamSettings):
@@ -94,16 +104,13 @@ class SimCameraSettings(ViewSettings, LabelSettings):
     )
 
 
-class DepthSettings(FoldSettings, ViewSettings):
-    supersampled_depth: str | None = Field(None, description="Fold this depth topic, in place of rendering a scene.")
+class DepthSettings(DepthSource, FoldSettings, ViewSettings):
     supersampled_image: str | None = Field(None, description="The colour topic that goes with it.")
     supersampled_info: str | None = Field(None, description="The CameraInfo topic that goes with it.")
 
 
 class LiveSettings(DepthSettings, SimCameraSettings, MonitorSettings, PlayerSettings, ScorerSettings):
     """Everything that the nodes of validate.launch.py take."""
-
-    depth: bool = Field(False, description="Start bundled_depth too.")
 
 
 NODES: dict[str, type[Settings]] = {
