@@ -91,6 +91,20 @@ def test_half_precision_batches_agree_with_single_images(image):
             assert np.abs(output[:4, sure] - wanted[:4, sure]).max(initial=0) < 0.2
 
 
+def test_threads_that_make_the_first_call_together_do_not_deadlock(tmp_path):
+    script = """if True:
+        import sys, numpy
+        from concurrent.futures import ThreadPoolExecutor
+        from ros2_ipd.detect.detector import Detector, DetectorSettings
+
+        detector = Detector(DetectorSettings(backend="openvino", image_size=32))
+        detector._network._compile((32, 32))
+        sys.setswitchinterval(1e-6)
+        print(len(list(ThreadPoolExecutor(4).map(detector, numpy.zeros((4, 32, 32), numpy.uint8)))))
+    """
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, cwd=tmp_path, timeout=60) == "4\n"
+
+
 def test_letterboxing_adds_no_shift(image):
     """An odd height is padded unevenly, and scaled by a little more or less than the width."""
     detector, large = Detector(), cv2.resize(image, (1283, 805))

@@ -66,8 +66,17 @@ class OpenVinoNetwork:
         }
         self._compiled: dict[tuple[int, ...], Any] = {}
         self._compiling, self._own = threading.Lock(), threading.local()
+        self._first_call, self._has_run = threading.Lock(), False
 
     def __call__(self, image: Pixels) -> Floats:
+        # The bindings set up C++ statics in their first call, and deadlock with the GIL if two threads make it.
+        with self._first_call:
+            if not self._has_run:
+                output, self._has_run = self._infer(image), True
+                return output
+        return self._infer(image)
+
+    def _infer(self, image: Pixels) -> Floats:
         compiled, requests = self._compile(image.shape), vars(self._own).setdefault("requests", {})
         if requests.get(image.shape, (None,))[0] is not compiled:
             if len(requests) >= MOST_SHAPES:

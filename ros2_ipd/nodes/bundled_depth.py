@@ -49,7 +49,7 @@ class BundledDepth(IpdNode[DepthSettings]):
             self._follower = CameraFollower(
                 self, settings, lambda seen: self._backlog.add(partial(self._render, seen)), by_image=False
             )
-        outlets = self._bundles, self._depths, self._colours
+        outlets = self._bundles, self._depths, self._colours, self._infos
         self._backlog: Backlog[partial[None]] = Backlog(self, lambda job: job(), outlets, depth=2)
 
     def _listen(self) -> None:
