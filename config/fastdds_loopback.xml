@@ -17,6 +17,15 @@
   </transport_descriptors>
   <participant profile_name="images" is_default_profile="true">
     <rtps>
+      <!-- Nodes that start together often miss each other's first announcements. By default the next is 3 s later. -->
+      <builtin>
+        <discovery_config>
+          <leaseAnnouncement>
+            <sec>0</sec>
+            <nanosec>250000000</nanosec>
+          </leaseAnnouncement>
+        </discovery_config>
+      </builtin>
       <userTransports>
         <transport_id>large_segment</transport_id>
         <transport_id>udp</transport_id>

@@ -222,7 +222,7 @@ def test_with_no_labels_a_fault_raises_the_alarm_and_a_clean_drive_does_not(ros,
 
 
 def test_projected_ground_truth_is_marked_and_depth_runs_beside_it(ros, unlabelled_drive, tmp_path):
-    depths = ros.listen("/depth/image_raw", Image)
+    depths = ros.listen("/depth/image", Image)
     process = ros.live(
         "--play",
         write_bag(tmp_path / "a.mcap", unlabelled_drive[:18]),
@@ -233,8 +233,10 @@ def test_projected_ground_truth_is_marked_and_depth_runs_beside_it(ros, unlabell
         "--depth",
         "--factor",
         2,
+        "--rate",
+        0.2,
     )
-    ros.until(lambda: len(depths) == 6)
+    ros.until(lambda: depths and depths[-1].header.stamp.nanosec == 5 * STEP)
     result = process.result()
     assert (result["frames"], result["settings"]["labels"]) == (6, "projected")
     assert result["ipd"] < 0.05 and "projected from the scene" in result["notes"][0]

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 from ros2_ipd.errors import IpdError
 from ros2_ipd.nodes.shell import IpdNode
 
-DISCOVERY = 3.0  # seconds that the first job waits for someone to hear its outcome
+DISCOVERY = 4.0  # seconds that the first job waits for someone to hear its outcome
 
 Job = TypeVar("Job")
 
@@ -38,7 +38,7 @@ class Backlog(Generic[Job]):
         self._node.warn(f"{why.rstrip('.')}. Frames dropped so far: {self._lost}.")
 
     def _await_first(self) -> None:
-        """DDS may deliver another node's messages a second before it reveals that node's subscriptions."""
+        """DDS may deliver another node's messages seconds before it reveals that node's subscriptions."""
         done = self._node.done
         while not (self._woken.wait(0.1) or done.is_set()):
             pass

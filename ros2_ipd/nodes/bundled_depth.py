@@ -40,7 +40,8 @@ class BundledDepth(IpdNode[DepthSettings]):
             self._scene = load_scene(str(settings.scene))
             warm_up(self._scene, settings)
         self._bundles = self.create_publisher(DepthBundle, "depth/bundle", 10)
-        self._depths = self.create_publisher(Image, "depth/image_raw", 10)
+        # `image` is the name that REP 118 gives to depth in metres.
+        self._depths = [self.create_publisher(Image, f"depth/{name}", 10) for name in ("image_raw", "image")]
         self._colours = self.create_publisher(Image, "depth/color/image_raw", 10)
         self._infos = self.create_publisher(CameraInfo, "depth/camera_info", 10)
         if settings.supersampled_depth:
@@ -49,7 +50,7 @@ class BundledDepth(IpdNode[DepthSettings]):
             self._follower = CameraFollower(
                 self, settings, lambda seen: self._backlog.add(partial(self._render, seen)), by_image=False
             )
-        outlets = self._bundles, self._depths, self._colours, self._infos
+        outlets = self._bundles, *self._depths, self._colours, self._infos
         self._backlog: Backlog[partial[None]] = Backlog(self, lambda job: job(), outlets, depth=2)
 
     def _listen(self) -> None:
@@ -114,7 +115,9 @@ class BundledDepth(IpdNode[DepthSettings]):
             self._infos.publish(convert.info_message(calibration_of(frame.camera), head))
         if frame.image is not None:
             self._colours.publish(convert.image_message(frame.image, head))
-        self._depths.publish(convert.image_message(frame.bundle.centre(), head))
+        depth = convert.image_message(frame.bundle.centre(), head)
+        for outlet in self._depths:
+            outlet.publish(depth)
         self._bundles.publish(DepthBundle(header=head, data=convert.byte_array(frame.bundle.to_bytes())))
 
     def close(self) -> None:
