@@ -15,12 +15,24 @@ from ros2_ipd.errors import IpdError
 
 
 @contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """A full disk's error names no file, so name this one."""
+    try:
+        yield
+    except OSError as error:
+        if error.strerror and not error.filename:
+            error.filename = str(path)
+        raise
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write; it takes the place of `path` only if the block finishes."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex[:8]}-{path.name}")
     try:
-        yield draft
+        with writing_to(path):
+            yield draft
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)

@@ -362,6 +362,14 @@ def test_the_launch_file(ros, ipd, lunar, tmp_path):
     assert_same(json.loads((tmp_path / "result.json").read_text()), ipd.json("score", *lunar))
 
 
+def test_the_launch_file_replays_a_campaign(ros, frames, tmp_path):
+    pytest.importorskip("launch_ros", reason="needs ros2 launch")
+    sources = [*write_folders(tmp_path / "day 1", frames[:5]), *write_folders(tmp_path / "2", frames[5:])]
+    arguments = f"play:=[{', '.join(map(str, sources))}]", "predictions:=true", f"out:={tmp_path}"
+    ros.start("ros2", "launch", "ros2_ipd", "validate.launch.py", *arguments).finish()
+    assert_scores(json.loads((tmp_path / "result.json").read_text()), frames)
+
+
 def test_the_launch_files_refuse_misspelt_arguments_and_start_depth(ros):
     pytest.importorskip("launch_ros", reason="needs ros2 launch")
     launch = ("ros2", "launch", "ros2_ipd")

@@ -176,7 +176,11 @@ def test_a_full_disk_corrupts_nothing(ipd, folders, tmp_path):
         f"from resource import *; setrlimit(RLIMIT_FSIZE, ({limit},) * 2); from ros2_ipd.cli import *; exit(main())"
     )
     ran = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True, cwd=tmp_path)
-    assert ran.returncode == 2 and ran.stderr.strip().endswith("File too large.") and len(ran.stderr.splitlines()) == 1
+    assert (
+        ran.returncode == 2
+        and ran.stderr.strip().endswith("report.html: File too large.")
+        and len(ran.stderr.splitlines()) == 1
+    )
     assert sorted(file.name for file in (tmp_path / "out").iterdir() if file.name != ".lock") == [
         "earlier",
         "pairs.csv",

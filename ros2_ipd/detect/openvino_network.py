@@ -1,27 +1,24 @@
-"""A model on OpenVINO, the fastest path on a CPU. A .pt file is converted once, and cached by its hash."""
+"""A model on OpenVINO, the fastest path on a CPU."""
 
 import ast
-import json
 import threading
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 
 from ros2_ipd.arrays import Floats, Pixels
 from ros2_ipd.cores import CORES, WORKERS
 from ros2_ipd.detect.box_branch import BoxBranch
+from ros2_ipd.detect.conversion import converted
 from ros2_ipd.errors import IpdError
-from ros2_ipd.files import read_yaml, write_whole
-from ros2_ipd.offline import CACHE, stay_offline
+from ros2_ipd.files import read_yaml
+from ros2_ipd.offline import stay_offline
 
 stay_offline()
 import openvino as ov  # noqa: E402 (it would report its own import)
 import openvino.opset13 as ops  # noqa: E402
 
-CONVERSION = 2  # raise it when converted files change
 MOST_SHAPES = 8
 
 
@@ -35,7 +32,7 @@ class OpenVinoNetwork:
         self._path = path
         file, self._boxes = path, None
         if path.suffix.lower() == ".pt":
-            file = _converted(path, sha256)
+            file = converted(path, sha256)
             with np.load(file.with_suffix(".npz")) as weights:
                 self._boxes = BoxBranch(weights, confidence) if weights else None
         try:
@@ -131,24 +128,3 @@ def _facts(model: Any, file: Path) -> dict[str, Any]:
         return {key: ast.literal_eval(model.get_rt_info(["framework", key]).astype(str)) for key in keys}
     except (ValueError, SyntaxError):
         raise IpdError(f"{file}: its class names or sizes are unreadable. Export it again.") from None
-
-
-def _converted(path: Path, sha256: str) -> Path:
-    file = CACHE / "models" / f"{sha256}-{CONVERSION}-{ov.__version__.partition('-')[0]}.xml"
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(file.with_suffix(".lock")):
-        if not file.with_suffix(".yaml").exists():  # written last, so it vouches for the others
-            import torch
-
-            from ros2_ipd.detect.checkpoint import detach_box_branch, load_checkpoint
-
-            network, names, image_size, stride = load_checkpoint(path)
-            np.savez(file.with_suffix(".npz"), **detach_box_branch(network))
-            example = torch.zeros(1, 3, 2 * stride, 3 * stride)
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                traced = torch.jit.trace(network, example, check_trace=False)  # type: ignore[no-untyped-call]
-                model = ov.convert_model(traced, example_input=example, input=[1, 3, -1, -1])
-            ov.save_model(model, file, compress_to_fp16=False)
-            write_whole(file.with_suffix(".yaml"), json.dumps({"names": names, "imgsz": image_size, "stride": stride}))
-    return file

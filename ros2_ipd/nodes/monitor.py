@@ -149,7 +149,7 @@ class Monitor(IpdNode[MonitorSettings]):
                 self.run.reset() if reset else self.run.save(report)
             self._disk_trouble = ""
         except OSError as error:
-            self._disk_trouble = f"Cannot save to {self.run.folder.path}: {describe_error(error)}"
+            self._disk_trouble = f"Cannot save. {describe_error(error)}"
             self.get_logger().error(self._disk_trouble, throttle_duration_sec=10)
 
     def _serve(self, response: Any, reset: bool) -> Any:

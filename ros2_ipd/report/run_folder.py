@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ros2_ipd.errors import IpdError
-from ros2_ipd.files import move_aside, write_whole
+from ros2_ipd.files import move_aside, write_whole, writing_to
 from ros2_ipd.metric.tally import Tally
 from ros2_ipd.report.pairs_csv import HEADER
 from ros2_ipd.report.result import Result, make_result
@@ -65,7 +65,7 @@ class RunFolder:
             move_aside(self.path, FILES)
             self._csv_bytes = 0
         rows = ("" if self._csv_bytes else HEADER) + "".join(self._rows)
-        with (self.path / "pairs.csv").open("ab") as pairs:
+        with writing_to(file := self.path / "pairs.csv"), file.open("ab") as pairs:
             pairs.truncate(self._csv_bytes)
             written = pairs.write(rows.encode(errors="replace"))
             pairs.flush()

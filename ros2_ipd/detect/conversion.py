@@ -1,0 +1,48 @@
+"""A .pt file as an OpenVINO model: converted once, and cached by its hash."""
+
+import json
+import warnings
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from ros2_ipd.errors import IpdError
+from ros2_ipd.files import write_whole, writing_to
+from ros2_ipd.offline import CACHE, stay_offline
+
+stay_offline()
+import openvino as ov  # noqa: E402 (it would report its own import)
+
+CONVERSION = 2  # raise it when converted files change
+
+
+def converted(path: Path, sha256: str) -> Path:
+    """The model's .xml. Beside it are its box branch, in .npz, and its names and sizes, in .yaml."""
+    file = CACHE / "models" / f"{sha256}-{CONVERSION}-{ov.__version__.partition('-')[0]}.xml"
+    voucher = file.with_suffix(".yaml")  # written last
+    if not voucher.exists():  # a filled cache may be read-only
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(file.with_suffix(".lock")), writing_to(file.parent):
+            if not voucher.exists():
+                write_whole(voucher, _convert(path, file))
+    return file
+
+
+def _convert(path: Path, file: Path) -> str:
+    import torch
+
+    from ros2_ipd.detect.checkpoint import detach_box_branch, load_checkpoint
+
+    network, names, image_size, stride = load_checkpoint(path)
+    np.savez(file.with_suffix(".npz"), **detach_box_branch(network))
+    example = torch.zeros(1, 3, 2 * stride, 3 * stride)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        traced = torch.jit.trace(network, example, check_trace=False)  # type: ignore[no-untyped-call]
+        model = ov.convert_model(traced, example_input=example, input=[1, 3, -1, -1])
+    try:
+        ov.save_model(model, file, compress_to_fp16=False)
+    except RuntimeError:
+        raise IpdError(f"Cannot write the converted model to {file.parent}. Is its disk full?") from None
+    return json.dumps({"names": names, "imgsz": image_size, "stride": stride})
