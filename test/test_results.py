@@ -218,6 +218,7 @@ def test_a_cluster_gives_the_local_result_though_a_worker_is_killed(ipd, tmp_pat
     sources = [*write_folders(tmp_path / "a", frames[:300]), *write_folders(tmp_path / "b", frames[300:])]
     local = ipd.json("score", *sources, "--predictions", "--out", tmp_path / "local")
     options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    options["worker_dashboard_address"] = "127.0.0.1:0"
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, local_directory=tmp_path, **options) as cluster:
         killed = []
 
