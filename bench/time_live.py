@@ -76,5 +76,5 @@ def _follow(what: str) -> float:
             if what == "loop":
                 peer.publish("/real/image_raw", image_message(images[index % 8], head))
 
-        flat_out(peer, timings, send, 70, ahead=3 if what == "loop" else 2)
+        flat_out(peer, timings, send, 150, ahead=3 if what == "loop" else 2)
     return timings.hertz()
