@@ -12,7 +12,7 @@ SOON, SELDOM = 20, 200  # frames between checks: until there have been SELDOM fr
 
 
 class ClockWatch:
-    """A long run makes many checks, so it takes two in a row to raise `doubt`, which then stays."""
+    """A long run makes many checks, so it takes two in a row to raise `doubt`. One that finds nothing lowers it."""
 
     def __init__(self) -> None:
         self.doubt = ""
@@ -27,7 +27,7 @@ class ClockWatch:
         real, sim = (telling_centres(view.truth, view.size) for view in (scored.real, scored.sim))
         self._frames.append((stamp, real, sim))
         self._count += 1
-        if not self.doubt and self._count % (SOON if self._count < SELDOM or self._suspected else SELDOM) == 0:
+        if self._count % (SOON if self._count < SELDOM or self._suspected else SELDOM) == 0:
             self._check(offset)
 
     def _check(self, offset: int) -> None:
@@ -36,4 +36,5 @@ class ClockWatch:
         found = clock_doubt(
             Witness(stamps, real.__getitem__), Witness(stamps - offset, sim.__getitem__), stamps, offset
         )
-        self.doubt, self._suspected = found if self._suspected else "", bool(found)
+        self.doubt = (self.doubt or found) if found and self._suspected else ""
+        self._suspected = bool(found)
