@@ -203,13 +203,16 @@ def test_stamps_that_never_match_are_named_within_five_seconds(ros, frames, faul
         ros.pause(0.1)
 
 
-def test_overload_drops_whole_sets_counts_them_and_scores_the_newest(ros, lunar):
+@pytest.mark.parametrize("limit", [(), ("--queue-megabytes", 8, *PATIENT)], ids=["waiting", "memory"])
+def test_overload_drops_whole_sets_counts_them_and_scores_the_newest(ros, lunar, limit):
     from frames import Frame, Half
 
     half = Half(cv2.imread(str(lunar[1] / "images/frame0.png"), 0), np.array([[100.0, 100, 140, 130]]))
-    process, heard = ros.live("--queue-megabytes", 8, "--image-size", 960), ros.listen("/ipd/frame", IpdFrame, LATCHED)
+    process, heard = ros.live(*limit, "--image-size", 960), ros.listen("/ipd/frame", IpdFrame, LATCHED)
     ros.offer_frames(parts=["ground_truth"])
-    feed(ros, [Frame(START + index * STEP, half, half) for index in range(150)])
+    ros.send(Frame(START, half, half))
+    ros.until(lambda: heard)  # the detector is compiled
+    feed(ros, [Frame(START + index * STEP, half, half) for index in range(1, 150)])
     status = ros.status(lambda status: status.frames + sum(skips(status).values()) == 150)
     assert set(skips(status)) == {"overload"} and status.frames < 100
     ros.until(lambda: len(heard) == status.frames)
