@@ -9,6 +9,7 @@ from frames import SIZE, assert_scores, make_frames, write_folders, yolo_text
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.inputs.coco import read_coco
+from ros2_ipd.inputs.poses import read_poses
 from ros2_ipd.inputs.yolo import read_yolo
 
 
@@ -83,6 +84,19 @@ def test_coco(ipd, folders, frames):
         json.dumps(coco_of(frames), indent="\t").replace("\n", "\r\n").encode("utf-8-sig")
     )
     assert_scores(ipd.json("score", *folders, "--predictions"), frames)
+
+
+def test_a_no_break_space_in_a_name_is_a_space(ipd, frames, tmp_path):
+    real, sim = write_folders(tmp_path, frames, lambda index, _: f"view {index}")
+    (real / "labels/view 3.txt").rename(real / "labels/view\N{NO-BREAK SPACE}3.txt")
+    assert_scores(ipd.json("score", real, sim, "--predictions"), frames)
+
+
+@pytest.mark.parametrize("delimiter", [",", ", ", ";", "\t"])
+def test_poses_as_spreadsheets_save_them(tmp_path, delimiter):
+    text = "\ufeffFrame,x,y,z,qx,qy,qz,qw\r\n0000000007_500000000,1.5,-2,3,0,0,0,1\r\n,,,,,,,\r\n"
+    (tmp_path / "poses.csv").write_bytes(text.replace(",", delimiter).encode())
+    assert read_poses(tmp_path / "poses.csv").at(7_500_000_000).tolist() == [1.5, -2, 3, 0, 0, 0, 1]
 
 
 def test_coco_made_for_another_size(ipd, folders, frames, tmp_path):

@@ -100,7 +100,7 @@ def _by_name(entries: Iterable[tuple[PurePath, Value]], root: Path) -> dict[str,
     named: dict[str, Value] = {}
     for file, value in listed:
         folders = [part for part in file.parts[:-1] if repeated and part.lower() not in ROLES]
-        name = unicodedata.normalize("NFC", "/".join([*folders, file.stem]))
+        name = unicodedata.normalize("NFC", "/".join([*folders, file.stem])).replace("\N{NO-BREAK SPACE}", " ")
         if name in named:
             raise IpdError(f"{root}: {file} and another file are both named {name!r}. Remove one.")
         named[name] = value

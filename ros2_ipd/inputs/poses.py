@@ -83,10 +83,12 @@ def format_poses(poses: Poses) -> str:
 
 def read_poses(path: Path) -> Poses:
     """Read poses.csv. A frame's name gives its stamp; without one, frames count as one a second."""
-    reader = csv.DictReader(path.read_text("utf-8-sig", errors="replace").strip().splitlines(), skipinitialspace=True)
+    text = path.read_text("utf-8-sig", errors="replace").strip()
+    delimiter = max(",;\t", key=text.partition("\n")[0].count)  # spreadsheets save with any of them
+    reader = csv.DictReader(text.splitlines(), delimiter=delimiter, skipinitialspace=True)
     reader.fieldnames = [name.strip().lower() for name in reader.fieldnames or ()]
     if not set(COLUMNS[1:]) <= set(reader.fieldnames):
-        raise IpdError(f"{path}, line 1: expected the header {','.join(COLUMNS)}, with commas between the names.")
+        raise IpdError(f"{path}, line 1: expected the header {','.join(COLUMNS)}.")
     rows: dict[int, Any] = {}
     for line in (line for line in reader if any(str(cell or "").strip() for cell in line.values())):
         stamp = stamp_in(line.get("frame") or "")
