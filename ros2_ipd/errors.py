@@ -14,17 +14,17 @@ class FrameError(IpdError):
     It is `mendable` if it lies in an image or label file, which a user can edit, unlike a message.
     """
 
-    def __init__(self, reason: str, message: str, mendable: bool = False) -> None:
+    def __init__(self, reason: str, message: str) -> None:
         super().__init__(message)
-        self.reason, self.mendable = reason, mendable
+        self.reason, self.mendable = reason, False
 
-    def __reduce__(self) -> tuple[type, tuple[str, str, bool]]:
-        return FrameError, (self.reason, str(self), self.mendable)
+    def __reduce__(self) -> tuple[type, tuple[str, str], dict[str, object]]:
+        return FrameError, (self.reason, str(self)), vars(self)
 
 
 @contextmanager
 def in_a_file() -> Iterator[None]:
-    """Mark the faults of code that reads files and messages alike as mendable."""
+    """Marks the faults of a function that reads an image or label file as mendable."""
     try:
         yield
     except FrameError as error:

@@ -88,6 +88,12 @@ def yolo_text(boxes, size, name="0", suffix=""):
     return "".join(f"{name} {' '.join(f'{value:.9f}' for value in row)}{suffix}\n" for row in rows)
 
 
+def yolo_boxes(file, size):
+    """The reverse of `yolo_text`."""
+    centre, sides = np.hsplit(np.loadtxt(file)[:, 1:5] * (size * 2), 2)
+    return np.hstack([centre - sides / 2, centre + sides / 2])
+
+
 def write_folders(root, frames, name=lambda index, _: f"frame{index}"):
     for index, frame in enumerate(frames):
         for side in ("real", "sim"):

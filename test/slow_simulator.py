@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 import cv2
-import numpy as np
 import rclpy
+from frames import SIZE, yolo_boxes
 from geometry_msgs.msg import PoseStamped
 from graph import boxes_message, image_message
 from sensor_msgs.msg import Image
@@ -35,8 +35,7 @@ def answer(pose):
     time.sleep(4 if index == 2 else 0.1)  # longer than the scorer waits for a topic that has moved on
     messages = {images: image_message(cv2.imread(str(folder / f"images/frame{index}.png"), 0))}
     for kind, outlet in boxes.items():
-        centre, size = np.hsplit(np.loadtxt(folder / f"{kind}/frame{index}.txt")[:, 1:5] * (320, 240, 320, 240), 2)
-        messages[outlet] = boxes_message(np.hstack([centre - size / 2, centre + size / 2]))
+        messages[outlet] = boxes_message(yolo_boxes(folder / f"{kind}/frame{index}.txt", SIZE))
     for outlet, message in messages.items():
         message.header = pose.header
         outlet.publish(message)

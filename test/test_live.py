@@ -14,7 +14,18 @@ import pytest
 pytest.importorskip("rclpy", reason="needs ROS")
 from bagging import entries_of, write_bag
 from diagnostic_msgs.msg import DiagnosticArray
-from frames import START, STEP, assert_same, assert_scores, drive_frames, make_frames, write_folders
+from frames import (
+    START,
+    STEP,
+    Frame,
+    Half,
+    assert_same,
+    assert_scores,
+    drive_frames,
+    make_frames,
+    write_folders,
+    yolo_boxes,
+)
 from graph import BEST_EFFORT, LATCHED, boxes_message, free_port, image_message, skips
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
@@ -115,8 +126,6 @@ def test_a_replay_of_bad_input_says_why(ros, tmp_path):
 
 
 def test_the_detector_scores_what_another_process_publishes(ros, ipd, lunar):
-    from frames import Frame, Half
-
     offline = ipd.json("score", *lunar)
     process, heard = ros.live(), ros.listen("/ipd/frame", IpdFrame, LATCHED)
     ros.offer_frames(parts=["ground_truth"])
@@ -124,10 +133,7 @@ def test_the_detector_scores_what_another_process_publishes(ros, ipd, lunar):
         halves = []
         for folder in lunar:
             image = cv2.imread(str(folder / f"images/frame{index}.png"))
-            centre, size = np.hsplit(
-                np.loadtxt(folder / f"labels/frame{index}.txt")[:, 1:] * (image.shape[1::-1] * 2), 2
-            )
-            halves.append(Half(image, np.hstack([centre - size / 2, centre + size / 2])))
+            halves.append(Half(image, yolo_boxes(folder / f"labels/frame{index}.txt", image.shape[1::-1])))
         ros.send(Frame(START + index * STEP, *halves))
         ros.until(lambda index=index: len(heard) > index)
     assert ros.status(lambda status: status.frames == 12).ipd == pytest.approx(offline["ipd"], abs=1e-4)
@@ -205,8 +211,6 @@ def test_stamps_that_never_match_are_named_within_five_seconds(ros, frames, faul
 
 @pytest.mark.parametrize("limit", [(), ("--queue-megabytes", 8, *PATIENT)], ids=["waiting", "memory"])
 def test_overload_drops_whole_sets_counts_them_and_scores_the_newest(ros, lunar, limit):
-    from frames import Frame, Half
-
     half = Half(cv2.imread(str(lunar[1] / "images/frame0.png"), 0), np.array([[100.0, 100, 140, 130]]))
     process, heard = ros.live(*limit, "--image-size", 960), ros.listen("/ipd/frame", IpdFrame, LATCHED)
     ros.offer_frames(parts=["ground_truth"])

@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 pytest.importorskip("rclpy", reason="needs ROS")
 from bagging import Entry, entries_of, image_entry, pose_entry, write_bag
-from frames import START, STEP, assert_scores
+from frames import START, STEP, assert_scores, yolo_boxes
 from geometry_msgs.msg import PoseStamped, TransformStamped
 from graph import IPD, LATCHED, image_message, info_message
 from nav_msgs.msg import Odometry
@@ -167,10 +167,8 @@ def test_twins_of_the_polar_photos_pair_with_their_labels(ros, polar):
                 START + count * STEP,
             )
             ros.until(lambda count=count: len(truths) > count)
-            centre, size = np.hsplit(np.loadtxt(polar / f"real/labels/{name}.txt")[:, 1:] * (1936, 1216, 1936, 1216), 2)
-            paired += len(
-                pair_boxes(np.hstack([centre - size / 2, centre + size / 2]), corners(truths[-1]), (1936, 1216)).pairs
-            )
+            labels = yolo_boxes(polar / f"real/labels/{name}.txt", (1936, 1216))
+            paired += len(pair_boxes(labels, corners(truths[-1]), (1936, 1216)).pairs)
             meshed += len(truths[-1].detections)
         process.finish(signal.SIGINT)
         ros.until(lambda: not ros.node.count_subscribers("/real/pose"))

@@ -49,13 +49,13 @@ class CocoLabels:
     size: tuple[int, int] | None
     boxes: Boxes
 
+    @in_a_file()
     def __call__(self, size: tuple[int, int]) -> Boxes:
         if self.size and self.size != size and size != ANY_SIZE:
             made, found = (f"{width}x{height}" for width, height in (self.size, size))
-            message = f"{self.source} was labelled at {made}, and the image is {found}."
-            raise FrameError("bad_labels", message, mendable=True)
-        with in_a_file():
-            return self.boxes if size == ANY_SIZE else fit_to_image(self.boxes, size, self.source)
+            raise FrameError("bad_labels", f"{self.source} was labelled at {made}, and the image is {found}.")
+        # The scorer fits all boxes too, but cannot tell that these came from a file.
+        return self.boxes if size == ANY_SIZE else fit_to_image(self.boxes, size, self.source)
 
 
 def read_coco(path: Path) -> list[tuple[str, CocoLabels]]:

@@ -18,10 +18,10 @@ SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", "
 Image.MAX_IMAGE_PIXELS = None  # `check_size` has a lower limit and a better message
 
 
+@in_a_file()
 def read_image(path: Path) -> Array:
     """The 8- or 16-bit picture in a file."""
-    with in_a_file():
-        return _checked(decompress(path.read_bytes(), str(path)), str(path))
+    return _checked(decompress(path.read_bytes(), str(path)), str(path))
 
 
 def decode_image(message: Any, source: str) -> Array:

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ros2_ipd.errors import FrameError
+from ros2_ipd.errors import FrameError, in_a_file
 from ros2_ipd.metric.boxes import Boxes
 
 OVERHANG = 0.5  # how far outside the image, as a share of it, a polygon's corner may lie
 
 
+@in_a_file()
 def read_yolo(path: Path, size: tuple[int, int], names: Sequence[str] = (), scored: bool = False) -> Boxes:
     """Boxes in pixels of an image of `size` (width, height). `scored` lines end with a confidence."""
     classes, corners, scores = [], [], []
@@ -23,7 +24,7 @@ def read_yolo(path: Path, size: tuple[int, int], names: Sequence[str] = (), scor
             scores.append(_confidence(values) if scored else 1.0)
             corners.append(_corners(values))
         except ValueError as error:
-            raise FrameError("bad_labels", f"{path}, line {number}: {error}", mendable=True) from None
+            raise FrameError("bad_labels", f"{path}, line {number}: {error}") from None
     return Boxes.of(np.reshape(corners, (-1, 4)) * (*size, *size), classes, scores)
 
 

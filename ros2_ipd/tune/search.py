@@ -46,9 +46,8 @@ def tune_effects(plan: Plan, scorer: FrameScorer, frames: int, trials: int) -> d
         helped, verdict = True, f"The effects remove {-change / old.ipd:.0%} of the IPD on the held-out frames{sure}."
     else:
         helped, verdict = False, "Nothing helped on the held-out frames: the gap is not in these camera effects."
-    best = fitting.gap(effects) if helped else 0.0
     undone = {name: effects.model_copy(update={name: getattr(neutral, name)}) for name in NAMES if helped}
-    mattered = {name: fitting.gap(without) - best for name, without in undone.items()}
+    mattered = {name: fitting.gap(without) - fitting.gap(effects) for name, without in undone.items()}
     return {
         "format": FORMAT,
         "helped": helped,

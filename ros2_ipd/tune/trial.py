@@ -19,18 +19,19 @@ class Trial:
     def __init__(self, frames: Sequence[Scored], detector: Detector) -> None:
         self.frames, self._detector = frames, detector
         self.real = np.concatenate([frame.score.real_iou for frame in frames])
+        self._scores = {Effects(): [frame.score.sim_iou for frame in frames]}
 
     def sim_scores(self, effects: Effects) -> list[Floats]:
-        """Each frame's simulated IoUs under `effects`."""
-        if effects == Effects():
-            return [frame.score.sim_iou for frame in self.frames]
+        """Each frame's simulated IoUs under `effects`. Each set of effects is detected once."""
 
         def score(frame: Scored) -> Floats:
             found = self._detector(apply_effects(frame.sim.image, effects, frame.score.stamp))
             return best_iou(frame.sim.truth[frame.pairing.pairs[:, 1]], found)
 
-        with ThreadPoolExecutor(WORKERS) as pool:
-            return list(pool.map(score, self.frames))
+        if effects not in self._scores:
+            with ThreadPoolExecutor(WORKERS) as pool:
+                self._scores[effects] = list(pool.map(score, self.frames))
+        return self._scores[effects]
 
     def gap(self, effects: Effects) -> float:
         """IPD plus paired IPD. The second keeps the search from matching the distributions with the wrong rocks."""
