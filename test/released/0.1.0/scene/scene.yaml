@@ -1,0 +1,3 @@
+meshes:
+  - {file: wall.obj, label: rock, position: [0, 0, 0.5]}
+ground: {height: 0}
