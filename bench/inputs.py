@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from frames import START, STEP, Frame, Half, render_frames
 
-from ros2_ipd.render.sensor import apply_effects
+from ros2_ipd.camera.sensor import apply_effects
 from ros2_ipd.settings.rendering import Effects
 
 DISTINCT, ROCKS = 8, 20  # POLAR's photos have about as many rocks

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.stats import wasserstein_distance
 from ultralytics import YOLO
 
+from ros2_ipd.boxes import iou_table
 from ros2_ipd.detect.detector import SHIPPED_MODEL
-from ros2_ipd.metric.boxes import iou_table
-from ros2_ipd.metric.pairing.published import pair_as_published
+from ros2_ipd.pairing.published import pair_as_published
 
 
 def look(model: YOLO, file: Path) -> tuple[np.ndarray, np.ndarray]:

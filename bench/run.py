@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ros2_ipd.cores import CORES
-from ros2_ipd.offline import stay_offline
+from ros2_ipd.telemetry import stay_offline
 
 PARTS = ("pairing", "detection", "scoring", "scaling", "depth", "live", "tuning", "soak")
 ROOT = Path(__file__).resolve().parents[1]

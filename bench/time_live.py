@@ -12,7 +12,7 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from traffic import Timings, flat_out, paced, sender
 
-from ros2_ipd.inputs.poses import pose_row
+from ros2_ipd.camera.poses import pose_row
 from ros2_ipd.msg import DepthBundle, IpdFrame
 from ros2_ipd.nodes.convert import header, image_message, pose_message
 from ros2_ipd.render import Sun

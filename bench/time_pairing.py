@@ -10,7 +10,7 @@ from measure import POLAR, row, seconds, shown, versus
 from scipy.stats import wasserstein_distance
 
 from ros2_ipd import IpdAccumulator, pair_boxes
-from ros2_ipd.metric.pairing.published import pair_as_published
+from ros2_ipd.pairing.published import pair_as_published
 
 
 def run(_scratch: Path) -> None:

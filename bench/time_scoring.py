@@ -12,7 +12,7 @@ from measure import IPD, command, row, seconds, shown, versus
 
 from ros2_ipd.cores import WORKERS
 from ros2_ipd.detect.detector import Detector
-from ros2_ipd.inputs.images import read_image
+from ros2_ipd.sources.images import read_image
 
 PLAIN = [sys.executable, Path(__file__).with_name("plain_score.py")]
 

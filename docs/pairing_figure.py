@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from ros2_ipd import pair_boxes
-from ros2_ipd.metric.boxes import centres_of
+from ros2_ipd.boxes import centres_of
 from ros2_ipd.report.figures import MUTED, REAL, SIM
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))

@@ -1,6 +1,6 @@
 """Publish bundled depth, rendered from a scene or folded from another simulator's depth."""
 
-from ros2_ipd.launching import describe_launch
+from ros2_ipd.nodes.launching import describe_launch
 from ros2_ipd.settings.nodes import DepthSettings
 
 

@@ -1,6 +1,6 @@
 """Score a simulator's camera against the real one, live or from a recording."""
 
-from ros2_ipd.launching import describe_launch
+from ros2_ipd.nodes.launching import describe_launch
 from ros2_ipd.settings.nodes import LiveSettings
 
 

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ros2_ipd.errors import IpdError
-    from ros2_ipd.metric.accumulator import IpdAccumulator
-    from ros2_ipd.metric.pairing.ransac import pair_boxes
+    from ros2_ipd.pairing.ransac import pair_boxes
+    from ros2_ipd.stats.accumulator import IpdAccumulator
 
 __version__ = "0.1.0"
 __all__ = ["IpdAccumulator", "IpdError", "pair_boxes"]
-_HOMES = {"IpdAccumulator": "metric.accumulator", "IpdError": "errors", "pair_boxes": "metric.pairing.ransac"}
+_HOMES = {"IpdAccumulator": "stats.accumulator", "IpdError": "errors", "pair_boxes": "pairing.ransac"}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ros2_ipd.render.camera import optical_pose
+from ros2_ipd.camera.pinhole import optical_pose
 
 SIZE = (1936, 1216)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pytest
 
 from ros2_ipd.cli import main
-from ros2_ipd.offline import stay_offline
+from ros2_ipd.telemetry import stay_offline
 
 os.environ.update(ROS_DOMAIN_ID=str(30 + os.getpid() % 70), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
 if os.environ.get("ROS_DISTRO") == "humble":

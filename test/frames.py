@@ -64,11 +64,11 @@ def drive_frames(count, speeds=None):
 
 def render_frames(count, real_effects, width=480, height=300):
     """A new lunar world every fourth frame, seen alike by both sides but for `real_effects`."""
+    from ros2_ipd.camera.sensor import apply_effects
     from ros2_ipd.render import Sun
     from ros2_ipd.render.demo import rover_camera
     from ros2_ipd.render.photograph import photograph
     from ros2_ipd.render.scene_file import load_scene
-    from ros2_ipd.render.sensor import apply_effects
     from ros2_ipd.settings.rendering import Effects
 
     made = []

@@ -19,7 +19,7 @@ class Options(JsonOption, RecordingSettings):
 
 
 def run(options: Options) -> int:
-    from ros2_ipd.pipeline.checkup import check_recordings
+    from ros2_ipd.scoring.checkup import check_recordings
 
     if options.sources:
         checkup = check_recordings(options.sources, options)

@@ -19,9 +19,9 @@ class Options(TopicSettings, DetectorSettings):
 
 
 def run(options: Options) -> int:
+    from ros2_ipd.datasets.extract import extract_frames
     from ros2_ipd.detect.detector import Detector
-    from ros2_ipd.inputs.bags.reader import read_bag
-    from ros2_ipd.pipeline.extract import extract_frames
+    from ros2_ipd.sources.bags.reader import read_bag
 
     settings = RecordingSettings(**options.model_dump(include=set(TopicSettings.model_fields)))
     (recording,) = read_bag(options.bag, [options.side], settings, ["pose", "info"])

@@ -16,7 +16,7 @@ class Options(FoldSettings):
 
 
 def run(options: Options) -> int:
-    from ros2_ipd.training.data_set import claim_folder, fold_folder
+    from ros2_ipd.datasets.data_set import claim_folder, fold_folder
 
     claim_folder(options.out, options.model_dump(mode="json", exclude={"out"}))
     print(f"{options.out} holds {fold_folder(options.folder, options.out, options.factor, options.along_rays)} frames.")

@@ -24,8 +24,8 @@ class OutcomeOptions(JsonOption):
 
 def conclude(result: dict[str, Any], options: OutcomeOptions) -> int:
     """Print the result and apply the gates."""
-    from ros2_ipd.metric.verdict import UNDECIDED
-    from ros2_ipd.report.result import nothing_scored, summary_text
+    from ros2_ipd.run.result import nothing_scored, summary_text
+    from ros2_ipd.stats.verdict import UNDECIDED
 
     problem = nothing_scored(result)
     if options.as_json:

@@ -20,7 +20,7 @@ def run(options: Options) -> int:
     import numpy as np
 
     from ros2_ipd.files import replacing
-    from ros2_ipd.inputs.images import read_image
+    from ros2_ipd.sources.images import read_image
     from ros2_ipd.training.depth import predict
     from ros2_ipd.training.depth_network import DepthNetwork
     from ros2_ipd.training.loop import best_device

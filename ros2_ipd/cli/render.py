@@ -21,13 +21,13 @@ class Options(Effects, Sun, BundleSettings):
 def run(options: Options) -> int:
     import numpy as np
 
-    from ros2_ipd.inputs.camera_info import read_calibration
-    from ros2_ipd.inputs.poses import read_poses
+    from ros2_ipd.camera.calibrated import camera_from
+    from ros2_ipd.camera.calibration import read_calibration
+    from ros2_ipd.camera.pinhole import Camera
+    from ros2_ipd.camera.poses import read_poses
+    from ros2_ipd.datasets.data_set import claim_folder, render_shots
+    from ros2_ipd.datasets.shots import plan_shots
     from ros2_ipd.limits import check_grid
-    from ros2_ipd.render.calibrated import camera_from
-    from ros2_ipd.render.camera import Camera
-    from ros2_ipd.render.views import plan_shots
-    from ros2_ipd.training.data_set import claim_folder, render_shots
 
     camera = Camera.centred(options.width, options.height, float(options.width), np.eye(4))
     if options.camera:

@@ -15,8 +15,8 @@ class Options(OutcomeOptions):
 def run(options: Options) -> int:
     from ros2_ipd.files import write_whole
     from ros2_ipd.report.page import render_page
-    from ros2_ipd.report.result import make_result
-    from ros2_ipd.report.state import read_state
+    from ros2_ipd.run.result import make_result
+    from ros2_ipd.run.state import read_state
 
     tally, _ = read_state(options.folder)
     result = make_result(tally)

@@ -20,7 +20,7 @@ class Options(OutcomeOptions, RecordingSettings):
 
 
 def run(options: Options) -> int:
-    from ros2_ipd.report.batch import score_sources
+    from ros2_ipd.run.offline import score_sources
 
     settings = RecordingSettings(**options.model_dump(include=set(RecordingSettings.model_fields)))
     result = score_sources(

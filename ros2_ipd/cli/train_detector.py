@@ -20,9 +20,9 @@ class Options(Settings):
 
 
 def run(options: Options) -> int:
+    from ros2_ipd.datasets.lunar_set import render_lunar_set
     from ros2_ipd.training.detector import train_detector
     from ros2_ipd.training.examples import read_examples
-    from ros2_ipd.training.lunar_set import render_lunar_set
 
     folder = options.folder or options.out / "lunar"
     if not options.folder:

@@ -21,11 +21,11 @@ class Options(JsonOption, RecordingSettings):
 
 
 def run(options: Options) -> int:
+    from ros2_ipd.camera.sensor import format_effects
     from ros2_ipd.files import move_aside, write_whole
-    from ros2_ipd.inputs.plan import plan_frames
-    from ros2_ipd.pipeline.scorer import FrameScorer
-    from ros2_ipd.render.sensor import format_effects
+    from ros2_ipd.scoring.scorer import FrameScorer
     from ros2_ipd.settings.rendering import Effects
+    from ros2_ipd.sources.plan import plan_frames
     from ros2_ipd.tune.search import tune_effects
 
     if options.sim_effects or options.labels == "none":
@@ -44,7 +44,7 @@ def run(options: Options) -> int:
 
 
 def _text(found: dict[str, Any]) -> str:
-    from ros2_ipd.report.result import detector_name, figure
+    from ros2_ipd.run.result import detector_name, figure
 
     lines = [
         found["verdict_text"],

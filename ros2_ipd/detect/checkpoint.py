@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from ros2_ipd.errors import IpdError
-from ros2_ipd.offline import stay_offline
+from ros2_ipd.telemetry import stay_offline
 
 
 class Checkpoint(NamedTuple):

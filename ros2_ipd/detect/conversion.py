@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.files import write_whole, writing_to
-from ros2_ipd.offline import CACHE, stay_offline
+from ros2_ipd.telemetry import CACHE, stay_offline
 
 stay_offline()
 import openvino as ov  # noqa: E402 (it would report its own import)

@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 
 from ros2_ipd.arrays import Floats, Pixels
+from ros2_ipd.boxes import Boxes
 from ros2_ipd.detect.network import Network
 from ros2_ipd.errors import FrameError, IpdError
 from ros2_ipd.limits import MAX_BOXES
-from ros2_ipd.metric.boxes import Boxes
 from ros2_ipd.settings.scoring import DetectorSettings
 
 SHIPPED_MODEL = Path(__file__).with_name("lunar_rocks.pt")

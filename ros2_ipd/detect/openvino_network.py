@@ -13,7 +13,7 @@ from ros2_ipd.detect.box_branch import BoxBranch
 from ros2_ipd.detect.conversion import converted
 from ros2_ipd.errors import IpdError
 from ros2_ipd.files import read_yaml
-from ros2_ipd.offline import stay_offline
+from ros2_ipd.telemetry import stay_offline
 
 stay_offline()
 import openvino as ov  # noqa: E402 (it would report its own import)

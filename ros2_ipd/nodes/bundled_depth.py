@@ -6,23 +6,23 @@ import numpy as np
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
+from ros2_ipd.camera.calibrated import calibration_of, camera_from
+from ros2_ipd.camera.calibration import decode_calibration
+from ros2_ipd.camera.pinhole import Camera
+from ros2_ipd.datasets.folding import DepthFrame, fold_frame
 from ros2_ipd.errors import IpdError
-from ros2_ipd.inputs.bags.messages import IMAGE_TYPES, INFO_TYPES, Topic
-from ros2_ipd.inputs.camera_info import decode_calibration
-from ros2_ipd.inputs.images import decode_image, raw_pixels
 from ros2_ipd.msg import DepthBundle
 from ros2_ipd.nodes import convert
 from ros2_ipd.nodes.backlog import Backlog
 from ros2_ipd.nodes.follower import CameraFollower, Sighting
 from ros2_ipd.nodes.inlet import Inlet
 from ros2_ipd.nodes.shell import IpdNode, main
-from ros2_ipd.render.calibrated import calibration_of, camera_from
-from ros2_ipd.render.camera import Camera
-from ros2_ipd.render.folding import DepthFrame, fold_frame
 from ros2_ipd.render.photograph import photograph, warm_up
 from ros2_ipd.render.scene_file import load_scene
 from ros2_ipd.settings.nodes import DepthSettings
 from ros2_ipd.settings.rendering import Effects, Sun
+from ros2_ipd.sources.bags.messages import IMAGE_TYPES, INFO_TYPES, Topic
+from ros2_ipd.sources.images import decode_image, raw_pixels
 
 COLOUR_FACTOR = 2  # finer grids cost colour much time and change it little
 UNMATCHED = 3  # messages of each topic that wait for their stamp on the other

@@ -15,13 +15,13 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
 from ros2_ipd.arrays import Array
-from ros2_ipd.inputs.camera_info import Calibration
-from ros2_ipd.inputs.stamps import SECOND
-from ros2_ipd.metric.boxes import Boxes
-from ros2_ipd.metric.frame import Crop, FrameScore
+from ros2_ipd.boxes import Boxes
+from ros2_ipd.camera.calibration import Calibration
 from ros2_ipd.msg import IpdFrame, IpdStatus, RockCrop, RunState, SkipCount
-from ros2_ipd.report.live_run import Progress
-from ros2_ipd.report.result import Result, detector_name
+from ros2_ipd.run.live import Progress
+from ros2_ipd.run.result import Result, detector_name
+from ros2_ipd.stamps import SECOND
+from ros2_ipd.table import Crop, FrameScore
 
 ENCODINGS = {
     (2, "uint8"): "mono8",

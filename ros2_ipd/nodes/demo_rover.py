@@ -6,17 +6,17 @@ from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import CameraInfo, Image
 from vision_msgs.msg import Detection2DArray
 
-from ros2_ipd.inputs.poses import pose_row
-from ros2_ipd.inputs.stamps import SECOND
+from ros2_ipd.camera.calibrated import calibration_of
+from ros2_ipd.camera.poses import pose_row
 from ros2_ipd.msg import RunState
 from ros2_ipd.nodes import convert
 from ros2_ipd.nodes.shell import IpdNode, latched, main
-from ros2_ipd.render.calibrated import calibration_of
 from ros2_ipd.render.demo import DARKENS_AT, FRAMES, HERTZ, SCENE, rover_frame
 from ros2_ipd.render.photograph import warm_up
 from ros2_ipd.render.scene_file import load_scene
 from ros2_ipd.settings.base import Settings
 from ros2_ipd.settings.rendering import Sun
+from ros2_ipd.stamps import SECOND
 
 AHEAD = 2  # frames that may be unanswered: a slow machine makes the rover slower, and loses nothing
 

@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from tf2_msgs.msg import TFMessage
 
+from ros2_ipd.camera.calibrated import camera_from
+from ros2_ipd.camera.calibration import Calibration, decode_calibration
+from ros2_ipd.camera.pinhole import Camera
+from ros2_ipd.camera.poses import decode_pose
+from ros2_ipd.camera.tf import FrameTree, mount_matrix
 from ros2_ipd.errors import FrameError, IpdError
-from ros2_ipd.inputs.bags.messages import IMAGE_TYPES, INFO_TYPES, POSE_TYPES, Topic
-from ros2_ipd.inputs.camera_info import Calibration, decode_calibration
-from ros2_ipd.inputs.frames import FrameTree, mount_matrix
-from ros2_ipd.inputs.poses import decode_pose
-from ros2_ipd.inputs.stamps import SECOND
 from ros2_ipd.nodes.convert import stamp_of
 from ros2_ipd.nodes.inlet import Inlet
 from ros2_ipd.nodes.shell import IpdNode, latched
-from ros2_ipd.render.calibrated import camera_from
-from ros2_ipd.render.camera import Camera
 from ros2_ipd.settings.nodes import ViewSettings
+from ros2_ipd.sources.bags.messages import IMAGE_TYPES, INFO_TYPES, POSE_TYPES, Topic
+from ros2_ipd.stamps import SECOND
 
 WAITING = 200  # stamps whose pose has not come
 GRACE = 3.0  # seconds before a missing input is named

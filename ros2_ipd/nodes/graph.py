@@ -14,8 +14,8 @@ from typing import Any
 from ros2_ipd.errors import IpdError
 from ros2_ipd.nodes.monitor import Monitor
 from ros2_ipd.nodes.shell import PARENT, spin
-from ros2_ipd.parameters import node_parameters
-from ros2_ipd.report.result import Result
+from ros2_ipd.run.result import Result
+from ros2_ipd.settings.parameter_files import node_parameters
 
 GRACE = 20.0  # seconds for a node to stop by itself
 Process = subprocess.Popen[bytes]

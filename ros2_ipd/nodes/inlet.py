@@ -7,7 +7,7 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from ros2_ipd.inputs.bags.messages import INFO_TYPES, Topic
+from ros2_ipd.sources.bags.messages import INFO_TYPES, Topic
 
 
 class Inlet:

@@ -4,13 +4,13 @@ import time
 from dataclasses import replace
 from functools import partial
 
-from ros2_ipd.inputs.bags.messages import TYPES, Topic
-from ros2_ipd.inputs.live import Key, LiveMatcher
 from ros2_ipd.nodes.inlet import Inlet
 from ros2_ipd.nodes.shell import IpdNode, spin
-from ros2_ipd.pipeline.checkup import OF_INTEREST, Checkup, Observation
+from ros2_ipd.scoring.checkup import OF_INTEREST, Checkup, Observation
 from ros2_ipd.settings.base import Settings
 from ros2_ipd.settings.scoring import StreamSettings
+from ros2_ipd.sources.bags.messages import TYPES, Topic
+from ros2_ipd.sources.live import Key, LiveMatcher
 
 
 class Listener(IpdNode[Settings]):

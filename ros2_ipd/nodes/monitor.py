@@ -13,16 +13,16 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 from ros2_ipd.errors import describe_error
-from ros2_ipd.metric.window import Level
 from ros2_ipd.msg import IpdFrame, IpdStatus, RunState
 from ros2_ipd.nodes import convert
 from ros2_ipd.nodes.shell import FRAME_HISTORY, IpdNode, latched, main
 from ros2_ipd.report.health import fidelity_health
-from ros2_ipd.report.live_run import LiveRun, Progress
-from ros2_ipd.report.result import Result, figure, make_result, summary_text
-from ros2_ipd.report.run_folder import RunFolder
 from ros2_ipd.report.server import serve_page
+from ros2_ipd.run.folder import RunFolder
+from ros2_ipd.run.live import LiveRun, Progress
+from ros2_ipd.run.result import Result, figure, make_result, summary_text
 from ros2_ipd.settings.nodes import MonitorSettings
+from ros2_ipd.stats.window import Level
 
 SCORER_SILENT, LAST_FRAMES, LOG_EVERY = 4.0, 3.0, 1.0  # seconds
 SHARE_OF_A_CORE = 0.04  # for working out the figures

@@ -5,13 +5,13 @@ from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image
 from vision_msgs.msg import Detection2DArray
 
-from ros2_ipd.inputs.frames import mount_matrix
-from ros2_ipd.inputs.images import size_of
-from ros2_ipd.inputs.live import Key
-from ros2_ipd.inputs.poses import pose_matrix, pose_row
-from ros2_ipd.inputs.recording import FramePair, Recording
+from ros2_ipd.camera.poses import pose_matrix, pose_row
+from ros2_ipd.camera.tf import mount_matrix
 from ros2_ipd.nodes import convert
 from ros2_ipd.settings.nodes import PlayerSettings
+from ros2_ipd.sources.images import size_of
+from ros2_ipd.sources.live import Key
+from ros2_ipd.sources.recording import FramePair, Recording
 
 Messages = dict[Key, object]
 

@@ -11,18 +11,18 @@ from dataclasses import asdict, replace
 from sensor_msgs.msg import CameraInfo
 
 from ros2_ipd.errors import FrameError, IpdError
-from ros2_ipd.inputs.plan import Plan, plan_frames, plan_real_side
-from ros2_ipd.inputs.stamps import SECOND
 from ros2_ipd.msg import IpdFrame, RunState
 from ros2_ipd.nodes import convert
 from ros2_ipd.nodes.outlets import Messages, Outlets
 from ros2_ipd.nodes.shell import IpdNode, latched, main
-from ros2_ipd.pipeline.campaign import split_sources
-from ros2_ipd.pipeline.live import UNDER_WAY
-from ros2_ipd.pipeline.offline import clock_settings, describe_inputs
-from ros2_ipd.pipeline.survey import survey_plan
-from ros2_ipd.report.live_run import Progress
+from ros2_ipd.run.live import Progress
+from ros2_ipd.scoring.campaign import split_sources
+from ros2_ipd.scoring.live import UNDER_WAY
+from ros2_ipd.scoring.offline import clock_settings, describe_inputs
+from ros2_ipd.scoring.survey import survey_plan
 from ros2_ipd.settings.nodes import PlayerSettings
+from ros2_ipd.sources.plan import Plan, plan_frames, plan_real_side
+from ros2_ipd.stamps import SECOND
 
 UNANSWERED = UNDER_WAY + 1  # frames
 SCORER_GONE = 60.0  # seconds of silence

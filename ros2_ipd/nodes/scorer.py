@@ -10,19 +10,19 @@ from typing import Any
 from rclpy.duration import Duration
 from sensor_msgs.msg import Image
 
-from ros2_ipd.inputs.bags.messages import TYPES, Topic
-from ros2_ipd.inputs.live import Key
 from ros2_ipd.msg import IpdFrame, RunState
 from ros2_ipd.nodes import convert
 from ros2_ipd.nodes.inlet import Inlet
 from ros2_ipd.nodes.shell import FRAME_HISTORY, IpdNode, latched, main
-from ros2_ipd.pipeline.live import LiveScoring
-from ros2_ipd.pipeline.offline import clock_settings
-from ros2_ipd.pipeline.pictures import overlay
-from ros2_ipd.pipeline.scorer import FrameScorer, Scored
-from ros2_ipd.pipeline.survey import Survey
-from ros2_ipd.report.live_run import Progress
+from ros2_ipd.run.live import Progress
+from ros2_ipd.scoring.live import LiveScoring
+from ros2_ipd.scoring.offline import clock_settings
+from ros2_ipd.scoring.pictures import overlay
+from ros2_ipd.scoring.scorer import FrameScorer, Scored
+from ros2_ipd.scoring.survey import Survey
 from ros2_ipd.settings.nodes import ScorerSettings
+from ros2_ipd.sources.bags.messages import TYPES, Topic
+from ros2_ipd.sources.live import Key
 
 HEARTBEAT = 1.0  # seconds
 

@@ -3,15 +3,15 @@
 from sensor_msgs.msg import CameraInfo, Image
 from vision_msgs.msg import Detection2DArray
 
+from ros2_ipd.camera.calibrated import calibration_of
+from ros2_ipd.camera.sensor import apply_effects, read_effects
 from ros2_ipd.errors import IpdError
 from ros2_ipd.nodes import convert
 from ros2_ipd.nodes.backlog import Backlog
 from ros2_ipd.nodes.follower import CameraFollower, Sighting
 from ros2_ipd.nodes.shell import IpdNode, main
-from ros2_ipd.render.calibrated import calibration_of
 from ros2_ipd.render.photograph import photograph, warm_up
 from ros2_ipd.render.scene_file import load_scene
-from ros2_ipd.render.sensor import apply_effects, read_effects
 from ros2_ipd.settings.nodes import SimCameraSettings
 from ros2_ipd.settings.rendering import Effects, Sun
 

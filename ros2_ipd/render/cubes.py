@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from trimesh.creation import box
 
-from ros2_ipd.render.camera import Camera
+from ros2_ipd.camera.pinhole import Camera
 from ros2_ipd.render.mesh import Mesh, Surface, grid_faces
 from ros2_ipd.render.scene import Scene
 from ros2_ipd.settings.rendering import Sun

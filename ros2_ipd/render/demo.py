@@ -3,8 +3,8 @@
 import numpy as np
 
 from ros2_ipd.arrays import Pixels
-from ros2_ipd.metric.boxes import Boxes
-from ros2_ipd.render.camera import Camera, optical_pose
+from ros2_ipd.boxes import Boxes
+from ros2_ipd.camera.pinhole import Camera, optical_pose
 from ros2_ipd.render.photograph import photograph
 from ros2_ipd.render.scene import Scene
 from ros2_ipd.settings.rendering import Effects, Sun

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ros2_ipd.arrays import Floats
-from ros2_ipd.render.camera import Camera, optical_pose
+from ros2_ipd.camera.pinhole import Camera, optical_pose
 from ros2_ipd.render.mesh import Geometry
 from ros2_ipd.render.raster import Band, rasterise
 from ros2_ipd.settings.rendering import Sun

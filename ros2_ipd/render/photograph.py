@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 
 from ros2_ipd.arrays import Pixels
-from ros2_ipd.metric.boxes import Boxes
-from ros2_ipd.render.camera import Camera
+from ros2_ipd.boxes import Boxes
+from ros2_ipd.camera.pinhole import Camera
+from ros2_ipd.camera.sensor import capture
 from ros2_ipd.render.scene import Scene
-from ros2_ipd.render.sensor import capture
 from ros2_ipd.settings.rendering import Effects, Sun
 
 

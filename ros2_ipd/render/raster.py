@@ -12,9 +12,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ros2_ipd.arrays import Floats, Ints
+from ros2_ipd.camera.pinhole import Camera
 from ros2_ipd.compiled import compiled, inlined
 from ros2_ipd.limits import check_grid
-from ros2_ipd.render.camera import Camera
 from ros2_ipd.render.vectors import dot, face_normal, row
 
 BAND_SAMPLES = 65_536  # depth and face buffers together then fit a core's second-level cache

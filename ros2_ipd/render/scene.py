@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from ros2_ipd.arrays import Floats, Ints
+from ros2_ipd.boxes import Boxes
+from ros2_ipd.camera.pinhole import Camera
 from ros2_ipd.cores import CORES
 from ros2_ipd.depth.bundle import DepthBundle
 from ros2_ipd.depth.fold import fold
 from ros2_ipd.limits import check_grid
-from ros2_ipd.metric.boxes import Boxes
-from ros2_ipd.render.camera import Camera
 from ros2_ipd.render.light import Lighting, illuminate
 from ros2_ipd.render.mesh import Mesh, pack
 from ros2_ipd.render.mesh_files import read_mesh

@@ -1,1 +1,1 @@
-"""Results as files, figures and pages."""
+"""Results as pages and as text."""

@@ -7,9 +7,9 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ros2_ipd.metric.blocks import FRAMES
-from ros2_ipd.metric.breakdown import row_figures
-from ros2_ipd.metric.tally import Tally
+from ros2_ipd.stats.blocks import FRAMES
+from ros2_ipd.stats.breakdown import row_figures
+from ros2_ipd.stats.tally import Tally
 
 REAL, SIM, GAP, MUTED = "#1f5fa8", "#d9730d", "#7a5bb5", "#6b7280"
 STRETCHES = 40

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ros2_ipd.metric.window import Level
-from ros2_ipd.report.result import Result, figure
+from ros2_ipd.run.result import Result, figure
 from ros2_ipd.settings.nodes import MonitorSettings
+from ros2_ipd.stats.window import Level
 
 
 def fidelity_health(

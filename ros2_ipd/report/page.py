@@ -6,9 +6,9 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
-from ros2_ipd.metric.tally import Tally
 from ros2_ipd.report import figures
-from ros2_ipd.report.result import Result, detector_name, figure
+from ros2_ipd.run.result import Result, detector_name, figure
+from ros2_ipd.stats.tally import Tally
 
 WORST_ROCKS = 8
 TEMPLATES = Environment(loader=PackageLoader("ros2_ipd.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True)

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from ros2_ipd.errors import IpdError
-from ros2_ipd.metric.compare import ipd_difference, shared_share
-from ros2_ipd.metric.tally import differences
-from ros2_ipd.report.result import FORMAT, detector_name, figure, make_result
-from ros2_ipd.report.state import read_state
+from ros2_ipd.run.result import FORMAT, detector_name, figure, make_result
+from ros2_ipd.run.state import read_state
+from ros2_ipd.stats.compare import ipd_difference, shared_share
+from ros2_ipd.stats.tally import differences
 
 MUST_AGREE = (
     "model_sha256",

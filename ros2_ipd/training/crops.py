@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ros2_ipd.arrays import Array, Floats, Pixels
-from ros2_ipd.metric.boxes import areas
+from ros2_ipd.boxes import areas
 
 PADDING = 114  # the grey with which YOLO pads its input
 

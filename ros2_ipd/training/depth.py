@@ -11,10 +11,10 @@ import numpy as np
 import torch
 
 from ros2_ipd.arrays import Floats, Pixels
+from ros2_ipd.datasets.depth_frames import DepthFrames
 from ros2_ipd.depth import losses
 from ros2_ipd.depth.bundle import DepthBundle
 from ros2_ipd.errors import IpdError
-from ros2_ipd.inputs.depth_frames import DepthFrames
 from ros2_ipd.training.depth_data import BundleDataset, Target, collate, image_tensor
 from ros2_ipd.training.depth_network import DepthNetwork
 from ros2_ipd.training.loop import best_device, mixed_precision, optimise

@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from ros2_ipd.arrays import Pixels
+from ros2_ipd.datasets.depth_frames import read_depth_frames
 from ros2_ipd.depth.compact import CompactDepth
-from ros2_ipd.inputs.depth_frames import read_depth_frames
 
 Target = Literal["compact", "dense", "mean", "centre"]
 Item = tuple[Tensor, Tensor | CompactDepth]

@@ -10,7 +10,7 @@ import torch
 
 from ros2_ipd.detect.checkpoint import open_network
 from ros2_ipd.errors import IpdError
-from ros2_ipd.offline import stay_offline
+from ros2_ipd.telemetry import stay_offline
 from ros2_ipd.training.crops import Example, random_batch
 from ros2_ipd.training.loop import best_device, mixed_precision, optimise, save_whole
 

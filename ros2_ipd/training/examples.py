@@ -7,9 +7,9 @@ import numpy as np
 from tqdm import tqdm
 
 from ros2_ipd.errors import IpdError
-from ros2_ipd.inputs.boxes import fit_to_image
-from ros2_ipd.inputs.folder import natural_order, read_folder
-from ros2_ipd.inputs.images import bits_used, size_of, to_eight_bits
+from ros2_ipd.sources.folder import natural_order, read_folder
+from ros2_ipd.sources.images import bits_used, size_of, to_eight_bits
+from ros2_ipd.sources.labels.vision_msgs import fit_to_image
 from ros2_ipd.training.crops import Example
 
 

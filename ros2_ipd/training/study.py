@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from ros2_ipd.datasets.data_set import claim_folder, render_shots
+from ros2_ipd.datasets.shots import cube_shots
 from ros2_ipd.depth.accuracy import depth_accuracy
-from ros2_ipd.render.views import cube_shots
 from ros2_ipd.report.study import Finding, write_study_report
 from ros2_ipd.settings.rendering import Effects
-from ros2_ipd.training.data_set import claim_folder, render_shots
 from ros2_ipd.training.depth import OBJECTIVES, predictions, train_depth
 from ros2_ipd.training.depth_data import BundleDataset
 

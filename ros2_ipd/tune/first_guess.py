@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from ros2_ipd.arrays import Floats, Pixels
-from ros2_ipd.pipeline.scorer import Scored
-from ros2_ipd.render.sensor import apply_effects
+from ros2_ipd.camera.sensor import apply_effects
+from ros2_ipd.scoring.scorer import Scored
 from ros2_ipd.tune.space import HIGHEST, LOWEST, effects_at
 
 PIXELS = 1_500_000  # looked at in each trial

@@ -10,13 +10,13 @@ from tqdm import tqdm
 
 from ros2_ipd.arrays import Floats
 from ros2_ipd.errors import FrameError, IpdError
-from ros2_ipd.inputs.plan import Plan
-from ros2_ipd.metric.compare import ipd_difference
-from ros2_ipd.metric.tally import Tally
-from ros2_ipd.metric.verdict import judge
-from ros2_ipd.pipeline.scorer import FrameScorer, Scored
-from ros2_ipd.pipeline.survey import spread, survey_plan
+from ros2_ipd.scoring.scorer import FrameScorer, Scored
+from ros2_ipd.scoring.survey import spread, survey_plan
 from ros2_ipd.settings.rendering import Effects
+from ros2_ipd.sources.plan import Plan
+from ros2_ipd.stats.compare import ipd_difference
+from ros2_ipd.stats.tally import Tally
+from ros2_ipd.stats.verdict import judge
 from ros2_ipd.tune.first_guess import first_guess
 from ros2_ipd.tune.space import HIGHEST, LOWEST, NAMES, effects_at
 from ros2_ipd.tune.trial import Trial

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from ros2_ipd.arrays import Floats
+from ros2_ipd.boxes import best_iou
+from ros2_ipd.camera.sensor import apply_effects
 from ros2_ipd.cores import WORKERS
 from ros2_ipd.detect.detector import Detector
-from ros2_ipd.metric.accumulator import IpdAccumulator
-from ros2_ipd.metric.boxes import best_iou
-from ros2_ipd.pipeline.scorer import Scored
-from ros2_ipd.render.sensor import apply_effects
+from ros2_ipd.scoring.scorer import Scored
 from ros2_ipd.settings.rendering import Effects
+from ros2_ipd.stats.accumulator import IpdAccumulator
 
 
 class Trial:

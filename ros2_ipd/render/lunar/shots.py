@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from ros2_ipd.arrays import Floats, Pixels
-from ros2_ipd.metric.boxes import Boxes
-from ros2_ipd.render.camera import Camera, optical_pose
+from ros2_ipd.boxes import Boxes
+from ros2_ipd.camera.pinhole import Camera, optical_pose
+from ros2_ipd.camera.sensor import capture
 from ros2_ipd.render.lunar.relief import log_uniform
 from ros2_ipd.render.lunar.world import LunarWorld, lunar_world
-from ros2_ipd.render.sensor import capture
 from ros2_ipd.settings.rendering import Effects, Sun
 
 SHOTS_PER_WORLD = 6

@@ -1,0 +1,108 @@
+"""Where a camera or a robot was, over time."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ros2_ipd.arrays import Floats, Ints
+from ros2_ipd.errors import IpdError
+from ros2_ipd.stamps import SECOND, stamp_in, stamp_name
+
+COLUMNS = ("frame", "x", "y", "z", "qx", "qy", "qz", "qw")
+LONGEST_GAP = SECOND  # nanoseconds between two poses that may be bridged
+
+
+@dataclass(frozen=True, eq=False)
+class Poses:
+    """Sorted stamps, and rows of x, y, z, qx, qy, qz, qw."""
+
+    stamps: Ints
+    values: Floats
+
+    @classmethod
+    def of(cls, rows: Mapping[int, Any]) -> Poses | None:
+        """From rows by stamp, less those that are None."""
+        stamps = sorted(stamp for stamp, row in rows.items() if row is not None)
+        return cls(np.array(stamps, np.int64), np.array([rows[stamp] for stamp in stamps])) if stamps else None
+
+    def at(self, stamp: int) -> Floats | None:
+        """The row at `stamp`, interpolated and never extrapolated."""
+        after = int(np.searchsorted(self.stamps, stamp))
+        if after < len(self.stamps) and self.stamps[after] == stamp:
+            return np.array(self.values[after])
+        if not 0 < after < len(self.stamps) or self.stamps[after] - self.stamps[after - 1] > LONGEST_GAP:
+            return None
+        from scipy.spatial.transform import Rotation, Slerp
+
+        start, end = self.values[after - 1 : after + 1]
+        share = (stamp - self.stamps[after - 1]) / (self.stamps[after] - self.stamps[after - 1])
+        turn = Slerp([0, 1], Rotation.from_quat([start[3:], end[3:]]))(share)
+        return np.concatenate([start[:3] + share * (end[:3] - start[:3]), turn.as_quat()])
+
+
+def decode_pose(message: Any) -> tuple[float, ...] | None:
+    """The row of a PoseStamped, PoseWithCovarianceStamped, Odometry or TransformStamped, if it is a pose."""
+    if hasattr(message, "transform"):
+        place, turn = message.transform.translation, message.transform.rotation
+    else:
+        pose = getattr(message.pose, "pose", message.pose)
+        place, turn = pose.position, pose.orientation
+    return _checked((place.x, place.y, place.z, turn.x, turn.y, turn.z, turn.w))
+
+
+def pose_matrix(row: Floats) -> Floats:
+    """4x4, from x, y, z, qx, qy, qz, qw."""
+    from scipy.spatial.transform import Rotation
+
+    matrix = np.eye(4)
+    matrix[:3, :3], matrix[:3, 3] = Rotation.from_quat(row[3:]).as_matrix(), row[:3]
+    return matrix
+
+
+def pose_row(matrix: Floats) -> Floats:
+    """The reverse of `pose_matrix`."""
+    from scipy.spatial.transform import Rotation
+
+    return np.concatenate([matrix[:3, 3], Rotation.from_matrix(matrix[:3, :3]).as_quat()])
+
+
+def format_poses(poses: Poses) -> str:
+    """The text of poses.csv."""
+    rows = (
+        f"{stamp_name(stamp)},{','.join(f'{value:.12g}' for value in row)}"
+        for stamp, row in zip(poses.stamps.tolist(), poses.values, strict=True)
+    )
+    return "\n".join([",".join(COLUMNS), *rows]) + "\n"
+
+
+def read_poses(path: Path) -> Poses:
+    """Read poses.csv. A frame's name gives its stamp; without one, frames count as one a second."""
+    text = path.read_text("utf-8-sig", errors="replace").strip()
+    delimiter = max(",;\t", key=text.partition("\n")[0].count)  # spreadsheets save with any of them
+    reader = csv.DictReader(text.splitlines(), delimiter=delimiter, skipinitialspace=True)
+    reader.fieldnames = [name.strip().lower() for name in reader.fieldnames or ()]
+    if not set(COLUMNS[1:]) <= set(reader.fieldnames):
+        raise IpdError(f"{path}, line 1: expected the header {','.join(COLUMNS)}.")
+    rows: dict[int, Any] = {}
+    for line in (line for line in reader if any(str(cell or "").strip() for cell in line.values())):
+        stamp = stamp_in(line.get("frame") or "")
+        try:
+            row = _checked(tuple(float(line[name]) for name in COLUMNS[1:]))
+        except (TypeError, ValueError):
+            row = None
+        if row is None or None in line or stamp in rows:
+            raise IpdError(f"{path}, line {reader.line_num}: expected a new frame, a position and a unit quaternion.")
+        rows[len(rows) * SECOND if stamp is None else stamp] = row
+    if not (poses := Poses.of(rows)):
+        raise IpdError(f"{path} holds no poses.")
+    return poses
+
+
+def _checked(row: tuple[float, ...]) -> tuple[float, ...] | None:
+    return row if np.isfinite(row).all() and abs(np.linalg.norm(row[3:]) - 1) < 0.1 else None

@@ -1,0 +1,1 @@
+"""Data sets: frames written out for labelling, and pictures with depth bundles."""

@@ -1,0 +1,35 @@
+"""Another simulator's high-resolution frame, as a bundle with its picture and its camera."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ros2_ipd.arrays import Array, Pixels
+from ros2_ipd.camera.pinhole import Camera
+from ros2_ipd.depth.bundle import DepthBundle
+from ros2_ipd.errors import IpdError
+
+
+class DepthFrame(NamedTuple):
+    bundle: DepthBundle
+    image: Pixels | None
+    camera: Camera | None
+
+
+def fold_frame(depth: Array, colour: Array | None, camera: Camera | None, factor: int, along_rays: bool) -> DepthFrame:
+    """`camera` is that of the large `depth` image. `colour` may be as large, or already of the bundle's size."""
+    if camera and (camera.height, camera.width) != depth.shape:
+        raise IpdError(
+            f"The calibration is for {camera.width}x{camera.height}, and the depth image's shape is {depth.shape}."
+        )
+    if along_rays and not camera:
+        raise IpdError("Turning distances along rays into depth needs the camera's calibration.")
+    bundle = DepthBundle.from_supersampled(depth, factor, camera.intrinsics.tolist() if camera and along_rays else None)
+    if colour is not None:
+        if colour.shape[:2] not in (depth.shape, bundle.shape) or colour.dtype != np.uint8:
+            raise IpdError(
+                f"The colour is {colour.shape[:2]} {colour.dtype}, and must be {depth.shape} or {bundle.shape} uint8."
+            )
+        colour = cv2.resize(colour, bundle.shape[::-1], interpolation=cv2.INTER_AREA)
+    return DepthFrame(bundle, colour, camera and camera.scaled(1 / factor))

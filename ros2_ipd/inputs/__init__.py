@@ -1,1 +1,0 @@
-"""Images, labels, folders and bags, and matching their frames. No ROS is needed."""

@@ -1,1 +1,0 @@
-"""Boxes, pairing, the accumulator and its uncertainty: arrays in, values out."""

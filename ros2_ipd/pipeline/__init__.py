@@ -1,1 +1,0 @@
-"""Frame pairs in, scores out."""

@@ -1,0 +1,1 @@
+"""A run: its spec, its table and its folder, and the loops that fill it."""

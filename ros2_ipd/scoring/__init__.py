@@ -1,0 +1,1 @@
+"""The method: frame pairs in, tables of rocks out."""

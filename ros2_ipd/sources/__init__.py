@@ -1,0 +1,1 @@
+"""Folders, bags and topics as frame pairs. No ROS is needed."""

@@ -1,0 +1,92 @@
+"""From a message's bytes to its fields, for bags and live topics alike."""
+
+import struct
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, TypesysError, get_types_from_idl, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from ros2_ipd.errors import FrameError
+from ros2_ipd.stamps import SECOND
+
+IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+BOX_TYPES = ("vision_msgs/msg/Detection2DArray",)
+POSE_TYPES = ("geometry_msgs/msg/PoseStamped", "nav_msgs/msg/Odometry", "geometry_msgs/msg/PoseWithCovarianceStamped")
+INFO_TYPES = ("sensor_msgs/msg/CameraInfo",)
+BUNDLE_TYPE = "ros2_ipd/msg/DepthBundle"
+TYPES = {"image": IMAGE_TYPES, "truth": BOX_TYPES, "detections": BOX_TYPES, "pose": POSE_TYPES, "info": INFO_TYPES}
+
+# For bags that carry no definitions. Humble's layout is Galactic's on the wire; Foxy's differs.
+_BOXES = {
+    "Detection2DArray": "std_msgs/Header header\nDetection2D[] detections",
+    "BoundingBox2D": "Centre center\nfloat64 size_x\nfloat64 size_y",
+    "Centre": "float64 x\nfloat64 y\nfloat64 theta",
+    "Guess": "string class_id\nfloat64 score\ngeometry_msgs/PoseWithCovariance pose",
+}
+_DETECTION = "std_msgs/Header header\nGuess[] results\nBoundingBox2D bbox\n"
+_ENDINGS = ("string id", "sensor_msgs/Image source_img\nbool is_tracking\nstring tracking_id")
+_DIVIDER = "=" * 80 + "\n"
+
+
+@dataclass(frozen=True)
+class Topic:
+    """A topic's name, and what it takes to read its messages."""
+
+    name: str
+    type: str
+    definition: str = ""
+    ros1: bool = False
+    reliability: str = ""
+
+    def stamp(self, data: bytes) -> int:
+        """The header's stamp in nanoseconds, without decoding the rest."""
+        if len(data) < 12:
+            return 0
+        # ROS 1 starts with a sequence number, and ROS 2 with four bytes that give the byte order.
+        seconds, rest = struct.unpack_from("<II" if self.ros1 else "<iI" if data[1] & 1 else ">iI", data, 4)
+        return int(seconds * SECOND + rest)
+
+    def decode(self, data: bytes) -> Any:
+        """The message. Its arrays are views of `data`."""
+        fault: Exception | None = None
+        try:
+            for store in _stores(self.type, self.definition, self.ros1):
+                try:
+                    return (store.deserialize_ros1 if self.ros1 else store.deserialize_cdr)(data, self.type)
+                except (SerdeError, AssertionError, struct.error, ValueError, IndexError, KeyError) as error:
+                    fault = error
+        except TypesysError as error:
+            fault = error
+        raise FrameError("bad_message", f"A message on {self.name} is not a readable {self.type} ({fault}).")
+
+
+@cache
+def _stores(kind: str, definition: str, ros1: bool) -> list[Typestore]:
+    if definition.strip():
+        store = get_typestore(Stores.EMPTY)
+        if definition.startswith(f"{_DIVIDER}IDL: "):
+            for part in definition.split(_DIVIDER)[1:]:
+                store.register(get_types_from_idl(part.partition("\n")[2]))
+        else:
+            store.register(get_types_from_msg(definition, kind))
+        return [store]
+    if kind == BUNDLE_TYPE:
+        store = get_typestore(Stores.ROS2_HUMBLE)
+        store.register(get_types_from_msg("std_msgs/Header header\nuint8[] data", kind))
+        return [store]
+    if kind not in BOX_TYPES:
+        return [_standard()]
+    stores = []
+    for ending in _ENDINGS:
+        stores.append(store := get_typestore(Stores.ROS2_HUMBLE))
+        for name, text in {**_BOXES, "Detection2D": _DETECTION + ending}.items():
+            store.register(get_types_from_msg(text, f"vision_msgs/msg/{name}"))
+    return stores
+
+
+@cache
+def _standard() -> Typestore:
+    return get_typestore(Stores.ROS2_HUMBLE)

@@ -1,0 +1,1 @@
+"""Ground truth and detections as files and messages hold them. Each reader fits its boxes to their image."""

@@ -1,0 +1,1 @@
+"""Distances, intervals and verdicts: arrays in, values out."""
