@@ -1,7 +1,4 @@
-"""From a sample to a whole matching, and the odds that it is no accident.
-
-A matching, `partner`, gives each simulated box's real box, or -1.
-"""
+"""From a sample to its consensus, a whole matching, and the odds that it is no accident."""
 
 import math
 from typing import NamedTuple
@@ -11,14 +8,41 @@ import numpy as np
 from ros2_ipd.arrays import Array, Floats, Ints
 from ros2_ipd.compiled import compiled
 from ros2_ipd.pairing.layout import LOG_SIZE, X, Y
-from ros2_ipd.pairing.warp import NO_MATCH, Warp, forecast, learn, miss, start, support, within_reach
+from ros2_ipd.pairing.warp import (
+    NO_MATCH,
+    Prediction,
+    Warp,
+    initial_warp,
+    log_likelihood_ratio,
+    predict,
+    residual_of,
+    update,
+    within_gate,
+)
+
+UNPAIRED = -1
 
 GROWING_NOISE = 1.4  # times the usual: an early miss costs more than a loose fit
-SELF_EVIDENT = 12  # pairs that fix the map whatever was believed before
+INLIER_SLACK = 0.5  # log odds by which an inlier may fall short of chance while the map is still loose
+INLIER_LEAD = 0.5  # log odds by which it must beat the next best box
+INLIER_REWARD = 1  # added to its log odds in the score, so that every inlier raises it
+GRACE_BOXES = 20  # tried before a hypothesis may be abandoned
+LEAST_SCORE_PER_BOX = 0.3  # below which it then is
+
+WORST_PAIR = -20.0  # log odds: one bad pair must not sink a matching
+LABELLING_PRIOR = 3  # the share of rocks that both sides label is unknown, and taken as Beta(3, 1)
+SELF_EVIDENT = 12  # pairs that fix the map whatever the prior
+LEAST_FREEDOM = 1e-6  # 1 - leverage, for a pair that alone fixes the map
+
+# `noise` is the labels' standard deviation, as a multiple of the usual.
+NOISE_MARGIN = 1.15  # on each estimate: too tight a fit loses true pairs
+LEAST_NOISE = 0.5  # however exact the labels are
+USUAL_NOISE_WEIGHT = 6  # pairs that the usual noise counts for in an estimate
+MAX_NOISE_SHARE = 5  # times the present variance: the most that an outlier adds to an estimate
 
 
 class Problem(NamedTuple):
-    """Two frames' boxes, and the beliefs about the map between them."""
+    """Two images' box tables, and the priors on the map between them."""
 
     real: Floats
     sim: Floats
@@ -28,107 +52,133 @@ class Problem(NamedTuple):
     affines: Array
     spreads: Floats
     log_weights: Floats
-    """One row of each of the last three is one belief. The last belief is the widest."""
+    """The last three are the fields of `Priors`."""
 
 
 @compiled
-def grow(problem: Problem, belief: int, sample: Ints) -> tuple[Ints, float]:
-    """Take boxes outwards from a sample, or largest first without one, refitting after each pair."""
+def grow(problem: Problem, prior: int, sample: Ints) -> tuple[Ints, float]:
+    """Gather inliers outwards from a sample, or largest first without one, updating the map after each.
+
+    `sample` is flat: sim, real, sim, real. Returns the matching and its score.
+    """
     real, sim, terms = problem.real, problem.sim, problem.terms
-    warp = start(problem.affines[belief], problem.spreads[belief], terms.shape[1])
-    partner, taken = np.full(len(sim), -1), np.zeros(len(real), np.bool_)
-    rank = -sim[:, LOG_SIZE]
-    for k in range(0, len(sample), 2):
-        i, j = sample[k], sample[k + 1]
-        learn(warp, terms, forecast(warp, terms, sim, i), sim, i, real, j, GROWING_NOISE)
+    warp = initial_warp(problem.affines[prior], problem.spreads[prior], terms.shape[1])
+    partner, taken = np.full(len(sim), UNPAIRED), np.zeros(len(real), np.bool_)
+    for start in range(0, len(sample), 2):
+        i, j = sample[start], sample[start + 1]
+        update(warp, terms, predict(warp, terms, sim, i), sim, i, real, j, GROWING_NOISE)
         partner[i], taken[j] = j, True
-        rank = (sim[:, X] - sim[sample[0], X]) ** 2 + (sim[:, Y] - sim[sample[0], Y]) ** 2
-    total, crowd = 0.0, math.log(len(real))
-    for tried, i in enumerate(np.argsort(rank)):
-        if partner[i] >= 0:
+    if len(sample):
+        origin = sample[0]
+        order = np.argsort((sim[:, X] - sim[origin, X]) ** 2 + (sim[:, Y] - sim[origin, Y]) ** 2)
+    else:
+        order = np.argsort(-sim[:, LOG_SIZE])
+    score = 0.0
+    chance = math.log(len(real))  # the ratio that the best of so many boxes reaches by accident
+    pairable_share = min(1, len(real) / len(sim))
+    for tried, i in enumerate(order):
+        if partner[i] != UNPAIRED:
             continue
-        if tried > 20 and total < 0.3 * tried * min(1, len(real) / len(sim)):
+        if tried > GRACE_BOXES and score < LEAST_SCORE_PER_BOX * tried * pairable_share:
             break
-        expected = forecast(warp, terms, sim, i)
-        best, second = NO_MATCH, NO_MATCH
+        predicted = predict(warp, terms, sim, i)
+        best_box, best, second = UNPAIRED, NO_MATCH, NO_MATCH
         for j in range(len(real)):
-            if taken[j] or not within_reach(expected, real, j, GROWING_NOISE):
+            if taken[j] or not within_gate(predicted, real, j, GROWING_NOISE):
                 continue
-            ratio = support(warp, expected, sim, i, real, j, GROWING_NOISE)
+            ratio = log_likelihood_ratio(warp, predicted, sim, i, real, j, GROWING_NOISE)
             if ratio > best:
-                best, second, partner[i] = ratio, best, j
+                best_box, best, second = j, ratio, best
             else:
                 second = max(second, ratio)
-        if best < crowd - 0.5 or best < second + 0.5:
-            partner[i] = -1
+        if best < chance - INLIER_SLACK or best < second + INLIER_LEAD:
             continue
-        total += best - crowd + 1
-        taken[partner[i]] = True
-        learn(warp, terms, expected, sim, i, real, partner[i], GROWING_NOISE)
-    return partner, total
+        score += best - chance + INLIER_REWARD
+        partner[i], taken[best_box] = best_box, True
+        update(warp, terms, predicted, sim, i, real, best_box, GROWING_NOISE)
+    return partner, score
 
 
 @compiled
-def fit(problem: Problem, belief: int, partner: Ints, noise: float) -> tuple[Warp, float, Floats]:
-    """The map under one belief, its log odds against chance, and the variance given to each pair."""
+def fit(problem: Problem, prior: int, partner: Ints, noise: float) -> tuple[Warp, float, Floats]:
+    """The map under one prior, its log odds against chance, and the measurement variance of each pair."""
     real, sim, terms = problem.real, problem.sim, problem.terms
-    warp = start(problem.affines[belief], problem.spreads[belief], terms.shape[1])
-    trusted, odds, count = np.zeros(len(sim)), problem.log_weights[belief], 0
+    warp = initial_warp(problem.affines[prior], problem.spreads[prior], terms.shape[1])
+    variances, log_odds, paired = np.zeros(len(sim)), problem.log_weights[prior], 0
     for step in range(len(sim)):
-        i = step // 2 if step % 2 else len(sim) - 1 - step // 2  # far-apart pairs first: they fix the zoom
-        if partner[i] >= 0:
-            expected = forecast(warp, terms, sim, i)
-            odds += max(-20.0, support(warp, expected, sim, i, real, partner[i], noise))
-            odds -= math.log(len(real) - count)
-            trusted[i] = learn(warp, terms, expected, sim, i, real, partner[i], noise)
-            count += 1
-    missed = 0
+        # From both ends of the table in turn: far-apart pairs fix the zoom.
+        i = step // 2 if step % 2 else len(sim) - 1 - step // 2
+        if partner[i] != UNPAIRED:
+            predicted = predict(warp, terms, sim, i)
+            log_odds += max(WORST_PAIR, log_likelihood_ratio(warp, predicted, sim, i, real, partner[i], noise))
+            log_odds -= math.log(len(real) - paired)
+            variances[i] = update(warp, terms, predicted, sim, i, real, partner[i], noise)
+            paired += 1
+    unpaired_in_view = 0
     for i in range(len(sim)):
-        if partner[i] < 0:
+        if partner[i] == UNPAIRED:
             centre = (warp.mean * terms[i]).sum()
-            missed += abs(centre.real) < 0.5 and abs(centre.imag) < problem.aspect / 2
-    # The chance that just these rocks were labelled on both sides, at an unknown rate ~ Beta(3, 1).
-    odds += math.log(3) + math.lgamma(count + 3) + math.lgamma(missed + 1) - math.lgamma(count + missed + 4)
-    return warp, odds, trusted
+            if abs(centre.real) < 0.5 and abs(centre.imag) < problem.aspect / 2:
+                unpaired_in_view += 1
+    return warp, log_odds + _log_chance_of_labels(paired, unpaired_in_view), variances
 
 
 @compiled
-def reconsider(problem: Problem, partner: Ints, noise: float) -> tuple[Floats, float, float, Warp]:
-    """Judge a matching under the belief that suits it best.
+def _log_chance_of_labels(paired: int, unpaired: int) -> float:
+    """That just these rocks were labelled on both sides: a ratio of beta functions."""
+    hits, misses = paired + LABELLING_PRIOR, unpaired + 1
+    return math.log(LABELLING_PRIOR) + math.lgamma(hits) + math.lgamma(misses) - math.lgamma(hits + misses)
+
+
+@compiled
+def evaluate(problem: Problem, partner: Ints, noise: float) -> tuple[Floats, float, float, Warp]:
+    """Judge a matching under the prior that suits it best.
 
     Returns the log odds for each (sim, real) pair, with each box's own pair left out of the fit;
     the matching's log odds; a better estimate of `noise`; and the map.
     """
     real, sim, terms = problem.real, problem.sim, problem.terms
-    warp, odds, trusted = fit(problem, len(problem.spreads) - 1, partner, noise)
-    count = (partner >= 0).sum()
-    for belief in range(len(problem.spreads) - 1 if count < SELF_EVIDENT else 0):
-        other = fit(problem, belief, partner, noise)
-        if other[1] > odds:
-            warp, odds, trusted = other
-    rate = math.log((count + 1) / (len(sim) - count + 1) / (len(real) - count + 1))
-    gains, misses = np.full((len(sim), len(real)), NO_MATCH), 0.0
+    widest = len(problem.spreads) - 1
+    warp, log_odds, variances = fit(problem, widest, partner, noise)
+    paired = (partner != UNPAIRED).sum()
+    if paired < SELF_EVIDENT:
+        for prior in range(widest):
+            other_warp, other_log_odds, other_variances = fit(problem, prior, partner, noise)
+            if other_log_odds > log_odds:
+                warp, log_odds, variances = other_warp, other_log_odds, other_variances
+    base_log_odds = math.log((paired + 1) / (len(sim) - paired + 1) / (len(real) - paired + 1))
+    pair_odds, squared_noise = np.full((len(sim), len(real)), NO_MATCH), 0.0
     for i in range(len(sim)):
-        expected = forecast(warp, terms, sim, i)
-        if partner[i] >= 0:
-            offset, own = miss(expected, sim, i, real, partner[i], 1.0)
-            alone = expected[1] / max(1 - expected[1] / trusted[i], 1e-6)
-            misses += min(abs(offset) ** 2 * (1 + alone / trusted[i]) / own / 2, 5 * noise**2)
-            centre, _, width, height, size, shape = expected
-            expected = (centre - offset * alone / trusted[i], alone, width, height, size, shape)
+        predicted = predict(warp, terms, sim, i)
+        if partner[i] != UNPAIRED:
+            residual, usual_variance = residual_of(predicted, sim, i, real, partner[i], 1.0)
+            predicted = _leave_out(predicted, residual, variances[i])
+            squared_residual = abs(residual) ** 2 * (1 + predicted.variance / variances[i])
+            squared_noise += min(squared_residual / usual_variance / 2, MAX_NOISE_SHARE * noise**2)
         for j in range(len(real)):
-            if within_reach(expected, real, j, noise):
-                gains[i, j] = support(warp, expected, sim, i, real, j, noise) + rate
-    return gains, odds, max(0.5, 1.15 * math.sqrt((misses + 6) / (count + 6))), warp
+            if within_gate(predicted, real, j, noise):
+                pair_odds[i, j] = log_likelihood_ratio(warp, predicted, sim, i, real, j, noise) + base_log_odds
+    estimate = math.sqrt((squared_noise + USUAL_NOISE_WEIGHT) / (paired + USUAL_NOISE_WEIGHT))
+    return pair_odds, log_odds, max(LEAST_NOISE, NOISE_MARGIN * estimate), warp
 
 
 @compiled
-def reassign(partner: Ints, gains: Floats, rows: Ints, columns: Ints) -> tuple[Ints, int]:
-    """The matching that holds an assignment's gainful pairs, and how many boxes changed partner."""
-    assigned, changed = np.full(len(partner), -1), 0
-    for k, i in enumerate(rows):
-        if gains[i, columns[k]] > 0:
-            assigned[i] = columns[k]
+def _leave_out(predicted: Prediction, residual: complex, measurement_variance: float) -> Prediction:
+    """What the prediction would be had the box's own pair not updated the map."""
+    leverage = predicted.variance / measurement_variance
+    variance = predicted.variance / max(1 - leverage, LEAST_FREEDOM)
+    centre = predicted.centre - residual * variance / measurement_variance
+    return Prediction(centre, variance, predicted.width, predicted.height, predicted.log_size, predicted.log_aspect)
+
+
+@compiled
+def reassign(partner: Ints, pair_odds: Floats, sim_boxes: Ints, real_boxes: Ints) -> tuple[Ints, int]:
+    """The matching of those assigned pairs that beat chance, and how many boxes changed partner."""
+    assigned, changed = np.full(len(partner), UNPAIRED), 0
+    for pair, i in enumerate(sim_boxes):
+        if pair_odds[i, real_boxes[pair]] > 0:
+            assigned[i] = real_boxes[pair]
     for i, j in enumerate(partner):
-        changed += assigned[i] != j
+        if assigned[i] != j:
+            changed += 1
     return assigned, changed

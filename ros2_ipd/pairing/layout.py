@@ -9,43 +9,64 @@ from ros2_ipd.compiled import compiled
 
 # Lengths are in image widths, from the image's centre. CUT is +1 where only the far edge of the box
 # is whole and -1 where only the near one is. PLACE and SHAPE are log densities under chance.
-X, Y, WIDTH, HEIGHT, CUT_X, CUT_Y, CLASS, LOG_SIZE, LOG_ASPECT, PLACE, SHAPE = range(11)
-NEIGHBOURS = 14
-BORDER = 0.002
+COLUMNS = 11
+X, Y, WIDTH, HEIGHT, CUT_X, CUT_Y, CLASS, LOG_SIZE, LOG_ASPECT, PLACE, SHAPE = range(COLUMNS)
+
+NEIGHBOURS = 14  # listed for each box
+BORDER = 0.002  # of the image's side: a box that comes this near the edge is cut by it
+SHORTEST_SIDE = 1e-4  # image widths, so that an empty box has a log size
+DENSITY_NEIGHBOURS = 4  # the k of the k-nearest-neighbour estimate of how crowded a place is
+USUAL_SIZE_SPREAD, USUAL_ASPECT_SPREAD = 0.6, 0.35  # standard deviations of the logarithms, among rocks
+USUAL_SPREAD_WEIGHT = 2  # boxes that those count for, beside the image's own
+DEGREES_OF_FREEDOM = 6  # of Student's t, whose heavy tails allow for outliers among labels
+_TAIL_POWER = DEGREES_OF_FREEDOM // 2 + 1  # a whole number is quicker to raise to, so keep the degrees even
 
 
 @compiled
 def lay_out(xyxy: Floats, classes: Ints, width: float, height: float, aspect: float) -> tuple[Floats, Ints]:
     """The table of an image drawn `aspect` widths high, and each box's neighbours, nearest first."""
-    table = np.zeros((len(xyxy), 11))
-    for i in range(len(xyxy)):
-        x0, y0, x1, y1 = xyxy[i, 0] / width, xyxy[i, 1] / height, xyxy[i, 2] / width, xyxy[i, 3] / height
-        w, h = max(x1 - x0, 1e-4), max((y1 - y0) * aspect, 1e-4)
-        table[i, X], table[i, Y] = (x0 + x1 - 1) / 2, (y0 + y1 - 1) / 2 * aspect
-        table[i, WIDTH], table[i, HEIGHT], table[i, CLASS] = w, h, classes[i]
-        table[i, CUT_X] = 1 if x0 < BORDER else -1 if x1 > 1 - BORDER else 0
-        table[i, CUT_Y] = 1 if y0 < BORDER else -1 if y1 > 1 - BORDER else 0
-        table[i, LOG_SIZE], table[i, LOG_ASPECT] = math.log(w * h) / 2, math.log(w / h)
+    table = np.zeros((len(xyxy), COLUMNS))
+    for box in range(len(xyxy)):
+        x0, y0, x1, y1 = xyxy[box, 0] / width, xyxy[box, 1] / height, xyxy[box, 2] / width, xyxy[box, 3] / height
+        box_width, box_height = max(x1 - x0, SHORTEST_SIDE), max((y1 - y0) * aspect, SHORTEST_SIDE)
+        table[box, X], table[box, Y] = (x0 + x1 - 1) / 2, (y0 + y1 - 1) / 2 * aspect
+        table[box, WIDTH], table[box, HEIGHT] = box_width, box_height
+        table[box, CUT_X], table[box, CUT_Y] = _cut(x0, x1), _cut(y0, y1)
+        table[box, CLASS] = classes[box]
+        table[box, LOG_SIZE] = math.log(box_width * box_height) / 2
+        table[box, LOG_ASPECT] = math.log(box_width / box_height)
     neighbours = _nearest(table)
     _add_chance(table, neighbours, aspect)
     return table, neighbours
 
 
 @compiled
+def _cut(near_edge: float, far_edge: float) -> int:
+    if near_edge < BORDER:
+        return 1
+    if far_edge > 1 - BORDER:
+        return -1
+    return 0
+
+
+@compiled
 def _nearest(table: Floats) -> Ints:
+    """Each box's neighbours, by insertion into a short sorted list."""
     count = min(NEIGHBOURS, len(table) - 1)
     neighbours, distances = np.zeros((len(table), count), np.int64), np.empty(count)
-    for i in range(len(table) if count else 0):
+    if count == 0:
+        return neighbours
+    for box in range(len(table)):
         distances[:] = np.inf
-        for j in range(len(table)):
-            distance = (table[i, X] - table[j, X]) ** 2 + (table[i, Y] - table[j, Y]) ** 2
-            if j == i or distance >= distances[-1]:
+        for other in range(len(table)):
+            distance = (table[box, X] - table[other, X]) ** 2 + (table[box, Y] - table[other, Y]) ** 2
+            if other == box or distance >= distances[-1]:
                 continue
-            k = count - 1
-            while k and distances[k - 1] > distance:
-                distances[k], neighbours[i, k] = distances[k - 1], neighbours[i, k - 1]
-                k -= 1
-            distances[k], neighbours[i, k] = distance, j
+            rank = count - 1
+            while rank > 0 and distances[rank - 1] > distance:
+                distances[rank], neighbours[box, rank] = distances[rank - 1], neighbours[box, rank - 1]
+                rank -= 1
+            distances[rank], neighbours[box, rank] = distance, other
     return neighbours
 
 
@@ -57,22 +78,29 @@ def _add_chance(table: Floats, neighbours: Ints, aspect: float) -> None:
     """
     count = len(table)
     mean_size, mean_aspect = table[:, LOG_SIZE].mean(), table[:, LOG_ASPECT].mean()
-    size_variance = (count * table[:, LOG_SIZE].var() + 2 * 0.6**2) / (count + 2)
-    aspect_variance = (count * table[:, LOG_ASPECT].var() + 2 * 0.35**2) / (count + 2)
-    for i in range(count):
-        density = 1 / aspect
-        if count > 4:
-            j = neighbours[i, 3]
-            disc = math.pi * ((table[i, X] - table[j, X]) ** 2 + (table[i, Y] - table[j, Y]) ** 2)
-            density = (density + 3 / count / (disc + table[i, WIDTH] * table[i, HEIGHT])) / 2
-        table[i, PLACE] = math.log(density)
-        size, shape = table[i, LOG_SIZE] - mean_size, table[i, LOG_ASPECT] - mean_aspect
-        table[i, SHAPE] = log_density(
-            size**2 / size_variance + shape**2 / aspect_variance, math.sqrt(size_variance * aspect_variance)
-        )
+    size_variance = _steadied_variance(table[:, LOG_SIZE], USUAL_SIZE_SPREAD)
+    aspect_variance = _steadied_variance(table[:, LOG_ASPECT], USUAL_ASPECT_SPREAD)
+    for box in range(count):
+        density = 1 / aspect  # uniform over the image
+        if count > DENSITY_NEIGHBOURS:
+            farthest = neighbours[box, DENSITY_NEIGHBOURS - 1]
+            disc = math.pi * ((table[box, X] - table[farthest, X]) ** 2 + (table[box, Y] - table[farthest, Y]) ** 2)
+            local_density = (DENSITY_NEIGHBOURS - 1) / count / (disc + table[box, WIDTH] * table[box, HEIGHT])
+            density = (density + local_density) / 2
+        table[box, PLACE] = math.log(density)
+        size_error, aspect_error = table[box, LOG_SIZE] - mean_size, table[box, LOG_ASPECT] - mean_aspect
+        squared_sigmas = size_error**2 / size_variance + aspect_error**2 / aspect_variance
+        table[box, SHAPE] = log_density(squared_sigmas, math.sqrt(size_variance * aspect_variance))
 
 
 @compiled
-def log_density(squared: float, variance: float) -> float:
-    """Student's t in a plane, with 6 degrees of freedom, at `squared` sigmas: labels have outliers."""
-    return -math.log(2 * math.pi * variance * (1 + squared / 6) ** 4)
+def _steadied_variance(values: Floats, usual_spread: float) -> float:
+    """Shrunk towards the usual, since a few boxes may be alike by accident."""
+    count = len(values)
+    return float((count * values.var() + USUAL_SPREAD_WEIGHT * usual_spread**2) / (count + USUAL_SPREAD_WEIGHT))
+
+
+@compiled
+def log_density(squared_sigmas: float, variance: float) -> float:
+    """Of Student's t in a plane."""
+    return -math.log(2 * math.pi * variance * (1 + squared_sigmas / DEGREES_OF_FREEDOM) ** _TAIL_POWER)

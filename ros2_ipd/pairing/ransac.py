@@ -8,34 +8,37 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 
-from ros2_ipd.arrays import Array, Floats, Ints
+from ros2_ipd.arrays import Floats, Ints
 from ros2_ipd.errors import FrameError
 from ros2_ipd.limits import MAX_BOXES
-from ros2_ipd.pairing.consensus import Problem, reassign, reconsider
-from ros2_ipd.pairing.doubt import certain_pairs, contradicts, stand_ins
-from ros2_ipd.pairing.hypotheses import search
+from ros2_ipd.pairing.ambiguity import certain_pairs, contradicts, swapped_matchings
+from ros2_ipd.pairing.consensus import NOISE_MARGIN, Problem, evaluate, reassign
+from ros2_ipd.pairing.hypotheses import best_hypotheses
 from ros2_ipd.pairing.layout import lay_out
 from ros2_ipd.pairing.outcome import Pairing
-from ros2_ipd.pairing.units import Frame, to_pixels, to_terms
-from ros2_ipd.pairing.warp import ANYTHING, CAMERA_ERROR, LINED_UP, Warp, terms_at
+from ros2_ipd.pairing.priors import WITHOUT_HISTORY, with_history
+from ros2_ipd.pairing.units import ImagePlane, to_coefficients, to_transform
+from ros2_ipd.pairing.warp import MEAN, Warp, terms_at
 
-DRAWS, ROUNDS = 32, 6
+MOST_DRAWS = 32
 LEAST_EVIDENCE = 0.5  # log odds against chance
 LEAST_EVIDENCE_OF_ONE = 3.0  # a lone pair has no layout to vouch for it
-HOPELESS = -15.0  # no refit makes up for this
 LEAST_LEAD = 2.0  # log odds against the best pairing that contradicts it
 
-_SAME, _VAGUE = (0j, 1, 0), (0j, 0.5, 0)
-_NO_HISTORY = np.array([_SAME, _SAME, _VAGUE]), np.array([LINED_UP, CAMERA_ERROR, ANYTHING]), np.log([0.4, 0.55, 0.05])
+MOST_ROUNDS = 6  # of refitting and reassigning
+HOPELESS = -15.0  # log odds that no refit makes up for
+LATER_ROUND_SLACK = 0.02  # the share of the evidence that a later round, with its better noise, may lose and still win
+BOXES_PER_CHANGE = 200  # a matching has settled when at most one box in so many changes partner,
+SETTLED_NOISE = 0.25  # and the noise moves by less than this share
 
 
 class _Candidate(NamedTuple):
     evidence: float
     partner: Ints
-    gains: Floats
+    pair_odds: Floats
     warp: Warp
     problem: Problem
-    frame: Frame
+    sim_plane: ImagePlane
 
 
 def pair_boxes(
@@ -58,40 +61,42 @@ def pair_boxes(
     real, sim = _checked(real_xyxy), _checked(sim_xyxy)
     if not len(real) or not len(sim):
         return Pairing()
-    classes = np.zeros(len(real) + len(sim), np.int64)
-    if real_classes is not None and sim_classes is not None:
-        classes = np.unique(np.append(real_classes, sim_classes), return_inverse=True)[1]
-    real_classes, sim_classes = classes[: len(real)], classes[len(real) :]
+    real_classes, sim_classes = _numbered(real_classes, sim_classes, len(real), len(sim))
     real_order, sim_order = np.lexsort((real_classes, *real.T)), np.lexsort((sim_classes, *sim.T))
-    real_frame = Frame.upright(image_size)
-    real_table, real_near = lay_out(real[real_order], real_classes[real_order], *real_frame)
+    real_plane = ImagePlane.with_square_pixels(image_size)
+    real_table, real_near = lay_out(real[real_order], real_classes[real_order], *real_plane)
 
     candidates = []
     # An image of another shape is either a crop of the same view or a stretched copy of it.
-    upright = Frame.upright(sim_image_size or image_size)
-    for frame in sorted({upright, upright._replace(aspect=real_frame.aspect)}):
-        table, near = lay_out(sim[sim_order], sim_classes[sim_order], *frame)
-        terms = terms_at(table, frame.aspect, min(len(real), len(sim)))
-        beliefs = _NO_HISTORY if prior is None else _with_history(to_terms(prior, real_frame, frame))
-        problem = Problem(real_table, table, terms, real_frame.aspect, *beliefs)
-        for partner in search(problem, real_near, near, _draws(seed, len(sim))):
-            candidates.append(_refine(problem, partner, frame))
+    cropped = ImagePlane.with_square_pixels(sim_image_size or image_size)
+    stretched = cropped._replace(aspect=real_plane.aspect)
+    for sim_plane in sorted({cropped, stretched}):
+        sim_table, sim_near = lay_out(sim[sim_order], sim_classes[sim_order], *sim_plane)
+        terms = terms_at(sim_table, sim_plane.aspect, min(len(real), len(sim)))
+        priors = WITHOUT_HISTORY if prior is None else with_history(to_coefficients(prior, real_plane, sim_plane))
+        problem = Problem(real_table, sim_table, terms, real_plane.aspect, *priors)
+        for partner in best_hypotheses(problem, real_near, sim_near, _draws(seed, len(sim))):
+            candidates.append(_refine(problem, partner, sim_plane))
 
     if not candidates:
         return Pairing(refusal="pairing_no_fit")
     best = max(candidates, key=lambda candidate: candidate.evidence)
-    candidates += [_refine(best.problem, other, best.frame) for other in stand_ins(best.problem, best.partner)]
-    candidates.sort(key=lambda candidate: -candidate.evidence)
-    best = candidates[0]
-    pairs = certain_pairs(best.problem, best.partner, best.gains)
+    for partner in swapped_matchings(best.problem, best.partner):
+        candidates.append(_refine(best.problem, partner, best.sim_plane))
+    best, *others = sorted(candidates, key=lambda candidate: -candidate.evidence)
+    pairs = certain_pairs(best.problem, best.partner, best.pair_odds)
     if best.evidence < (LEAST_EVIDENCE if len(pairs) > 1 else LEAST_EVIDENCE_OF_ONE):
         return Pairing(refusal="pairing_no_fit", evidence=best.evidence)
-    rivals = [rival for rival in candidates[1:] if rival.evidence > best.evidence - LEAST_LEAD]
+    rivals = [other for other in others if other.evidence > best.evidence - LEAST_LEAD]
     if not len(pairs) or any(contradicts(real_table, best.partner, rival.partner) for rival in rivals):
         return Pairing(refusal="pairing_ambiguous", evidence=best.evidence)
     pairs[:, 0], pairs[:, 1] = real_order[pairs[:, 0]], sim_order[pairs[:, 1]]
-    transform = to_pixels(best.warp.mean, real_frame, best.frame)
-    return Pairing(pairs[pairs[:, 0].argsort()], "", transform, best.evidence, math.exp(-best.warp.size_bias[0]))
+    return Pairing(
+        pairs[pairs[:, 0].argsort()],
+        transform=to_transform(best.warp.mean, real_plane, best.sim_plane),
+        evidence=best.evidence,
+        size_ratio=math.exp(-best.warp.size_bias[MEAN]),
+    )
 
 
 def _checked(xyxy: ArrayLike) -> Floats:
@@ -105,29 +110,32 @@ def _checked(xyxy: ArrayLike) -> Floats:
     return boxes
 
 
-@lru_cache(256)
+def _numbered(real: ArrayLike | None, sim: ArrayLike | None, real_count: int, sim_count: int) -> tuple[Ints, Ints]:
+    """Each box's class as a number. Unless both sides have classes, all boxes are of one."""
+    if real is None or sim is None:
+        return np.zeros(real_count, np.int64), np.zeros(sim_count, np.int64)
+    _, numbers = np.unique(np.append(real, sim), return_inverse=True)
+    return numbers[:real_count], numbers[real_count:]
+
+
+@lru_cache(maxsize=256)
 def _draws(seed: int, count: int) -> Ints:
-    return np.random.default_rng(seed).permutation(count)[:DRAWS]
+    return np.random.default_rng(seed).permutation(count)[:MOST_DRAWS]
 
 
-def _with_history(recent: Array) -> tuple[Array, Floats, Floats]:
-    affines = np.array([recent, _SAME, recent, _VAGUE])
-    return affines, np.array([LINED_UP, LINED_UP, CAMERA_ERROR, ANYTHING]), np.log([0.85, 0.02, 0.12, 0.01])
-
-
-def _refine(problem: Problem, partner: Ints, frame: Frame) -> _Candidate:
+def _refine(problem: Problem, partner: Ints, sim_plane: ImagePlane) -> _Candidate:
     """Refit and reassign until the matching settles, and return the likeliest on the way."""
-    noise, best = 1.15, None
-    for _ in range(ROUNDS):
-        gains, evidence, estimate, warp = reconsider(problem, partner, noise)
-        if best is None or evidence > best.evidence - 0.02 * abs(best.evidence):
-            best = _Candidate(evidence, partner, gains, warp, problem, frame)
+    noise, best = NOISE_MARGIN, None
+    for _ in range(MOST_ROUNDS):
+        pair_odds, evidence, new_noise, warp = evaluate(problem, partner, noise)
+        if best is None or evidence > best.evidence - LATER_ROUND_SLACK * abs(best.evidence):
+            best = _Candidate(evidence, partner, pair_odds, warp, problem, sim_plane)
         if evidence < HOPELESS:
             break
-        rows, columns = linear_sum_assignment(np.maximum(gains, 0), maximize=True)
-        partner, changed = reassign(partner, gains, rows, columns)
-        if changed <= len(partner) // 200 and abs(estimate / noise - 1) < 0.25:
+        sim_boxes, real_boxes = linear_sum_assignment(np.maximum(pair_odds, 0), maximize=True)
+        partner, changed = reassign(partner, pair_odds, sim_boxes, real_boxes)
+        if changed <= len(partner) // BOXES_PER_CHANGE and abs(new_noise / noise - 1) < SETTLED_NOISE:
             break
-        noise = estimate
+        noise = new_noise
     assert best is not None
     return best

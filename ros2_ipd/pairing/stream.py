@@ -10,9 +10,13 @@ from ros2_ipd.errors import FrameError
 from ros2_ipd.pairing.outcome import Pairing
 from ros2_ipd.pairing.published import pair_as_published
 from ros2_ipd.pairing.ransac import pair_boxes
+from ros2_ipd.stamps import SECOND
 
-HISTORY_FRAMES, HISTORY_NANOSECONDS = 30, 30 * 10**9
-TELLING, SELF_SUFFICIENT = 3, 6  # pairs
+HISTORY_FRAMES, HISTORY_NANOSECONDS = 30, 30 * SECOND
+PRIOR_FITS = 5  # the prior is the median of so many recent transforms
+PAIRS_TO_GIVE_PRIOR = 3  # fewer do not fix an affine map
+PAIRS_TO_NEED_NO_PRIOR = 6
+PAIRS_FOR_SPREAD = 3  # fewer say too little of the zoom between two layouts
 
 
 class StreamPairer:
@@ -29,8 +33,9 @@ class StreamPairer:
             return pair_by_id(real, sim)
         if self._method == "published":
             pairing = pair_as_published(real.xyxy, sim.xyxy)
-            rows = pairing.pairs[real.classes[pairing.pairs[:, 0]] == sim.classes[pairing.pairs[:, 1]]]
-            return _measured(real, sim, rows, pairing.refusal)
+            real_rows, sim_rows = pairing.pairs.T
+            same_class = real.classes[real_rows] == sim.classes[sim_rows]
+            return _with_size_ratio(real, sim, pairing.pairs[same_class], pairing.refusal)
 
         def pair(prior: Floats | None) -> Pairing:
             return pair_boxes(
@@ -45,35 +50,39 @@ class StreamPairer:
 
         alone = pair(None)
         fits = [fit for then, fit in self._recent if fit is not None and 0 < stamp - then <= HISTORY_NANOSECONDS]
-        self._recent.append((stamp, alone.transform if len(alone.pairs) >= TELLING else None))
-        if len(alone.pairs) >= SELF_SUFFICIENT or not fits:
+        self._recent.append((stamp, alone.transform if len(alone.pairs) >= PAIRS_TO_GIVE_PRIOR else None))
+        if len(alone.pairs) >= PAIRS_TO_NEED_NO_PRIOR or not fits:
             return alone
-        return pair(np.median(fits[-5:], axis=0))
+        return pair(np.median(fits[-PRIOR_FITS:], axis=0))
 
 
 def pair_by_id(real: Boxes, sim: Boxes) -> Pairing:
     """Pair boxes of one class that carry the same identifier."""
-    places = []
+    row_by_id = {}
     for side, boxes in (("real", real), ("simulated", sim)):
-        places.append({key: row for row, key in enumerate(zip(boxes.ids, boxes.classes, strict=True))})
-        if (boxes.ids == "").any() or len(places[-1]) < len(boxes):
+        row_by_id[side] = {key: row for row, key in enumerate(zip(boxes.ids, boxes.classes, strict=True))}
+        if (boxes.ids == "").any() or len(row_by_id[side]) < len(boxes):
             raise FrameError(
                 "bad_labels",
                 f"Pairing by id needs an id of its own on every box, and the {side} labels lack that. "
                 "Ids come from Detection2D.id or a COCO annotation's attributes.track_id.",
             )
-    pairs = [(row, places[1][key]) for key, row in places[0].items() if key in places[1]]
+    real_rows, sim_rows = row_by_id["real"], row_by_id["simulated"]
+    pairs = [(row, sim_rows[key]) for key, row in real_rows.items() if key in sim_rows]
     refusal = "pairing_no_fit" if len(real) and len(sim) and not pairs else ""
-    return _measured(real, sim, np.array(pairs, np.int64).reshape(-1, 2), refusal)
+    return _with_size_ratio(real, sim, np.array(pairs, np.int64).reshape(-1, 2), refusal)
 
 
-def _measured(real: Boxes, sim: Boxes, rows: Ints, refusal: str) -> Pairing:
-    return Pairing(rows, refusal, size_ratio=_size_ratio(real.xyxy[rows[:, 0]], sim.xyxy[rows[:, 1]]))
+def _with_size_ratio(real: Boxes, sim: Boxes, pairs: Ints, refusal: str) -> Pairing:
+    real_rows, sim_rows = pairs.T
+    return Pairing(pairs, refusal, size_ratio=_size_ratio(real.xyxy[real_rows], sim.xyxy[sim_rows]))
 
 
 def _size_ratio(real: Floats, sim: Floats) -> float:
     """How much larger simulated boxes are, once both layouts are brought to one spread."""
-    spreads = [np.sqrt(centres_of(side).var(axis=0).sum()) if len(side) > 2 else 0 for side in (real, sim)]
-    if not min(spreads):
+    if len(real) < PAIRS_FOR_SPREAD:
         return 1.0
-    return float(np.sqrt(np.median(areas(sim) / areas(real))) * spreads[0] / spreads[1])
+    real_spread, sim_spread = (np.sqrt(centres_of(side).var(axis=0).sum()) for side in (real, sim))
+    if real_spread == 0 or sim_spread == 0:
+        return 1.0
+    return float(np.sqrt(np.median(areas(sim) / areas(real))) * real_spread / sim_spread)

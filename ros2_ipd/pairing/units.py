@@ -9,7 +9,7 @@ import numpy as np
 from ros2_ipd.arrays import Array, Floats
 
 
-class Frame(NamedTuple):
+class ImagePlane(NamedTuple):
     """An image of `width` x `height` pixels, laid out 1 unit wide and `aspect` units high."""
 
     width: float
@@ -17,9 +17,9 @@ class Frame(NamedTuple):
     aspect: float
 
     @classmethod
-    def upright(cls, size: tuple[int, int]) -> Frame:
-        """The frame that keeps pixels square."""
-        return cls(float(size[0]), float(size[1]), size[1] / size[0])
+    def with_square_pixels(cls, size: tuple[int, int]) -> ImagePlane:
+        width, height = size
+        return cls(float(width), float(height), height / width)
 
     def from_pixels(self) -> Floats:
         """The 3x3 matrix from pixels to units."""
@@ -30,15 +30,16 @@ class Frame(NamedTuple):
         return np.array([[self.width, 0, self.width / 2], [0, self.height / self.aspect, self.height / 2], [0, 0, 1]])
 
 
-def to_pixels(coefficients: Array, real: Frame, sim: Frame) -> Floats:
-    """A warp's first three coefficients as a 2x3 matrix from simulated pixels to real ones."""
-    shift, turn, shear = coefficients[:3].tolist()
-    x, y = turn + shear, 1j * (turn - shear)
-    affine = np.array([[x.real, y.real, shift.real], [x.imag, y.imag, shift.imag], [0, 0, 1]])
+def to_transform(coefficients: Array, real: ImagePlane, sim: ImagePlane) -> Floats:
+    """A warp's three affine coefficients as a 2x3 matrix from simulated pixels to real ones."""
+    shift, roll_zoom, shear = coefficients[:3].tolist()
+    x_axis, y_axis = roll_zoom + shear, 1j * (roll_zoom - shear)
+    affine = np.array([[x_axis.real, y_axis.real, shift.real], [x_axis.imag, y_axis.imag, shift.imag], [0, 0, 1]])
     return np.asarray(real.to_pixels() @ affine @ sim.from_pixels())[:2]
 
 
-def to_terms(transform: Floats, real: Frame, sim: Frame) -> Array:
-    """The reverse of `to_pixels`."""
-    x, y, shift = (1, 1j, 0) @ real.from_pixels() @ np.vstack([transform, (0, 0, 1)]) @ sim.to_pixels()
-    return np.array([shift, (x - 1j * y) / 2, (x + 1j * y) / 2])
+def to_coefficients(transform: Floats, real: ImagePlane, sim: ImagePlane) -> Array:
+    """The reverse of `to_transform`."""
+    as_complex = (1, 1j, 0)
+    x_axis, y_axis, shift = as_complex @ real.from_pixels() @ np.vstack([transform, (0, 0, 1)]) @ sim.to_pixels()
+    return np.array([shift, (x_axis - 1j * y_axis) / 2, (x_axis + 1j * y_axis) / 2])

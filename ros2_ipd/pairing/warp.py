@@ -16,6 +16,7 @@ from ros2_ipd.pairing.layout import (
     CLASS,
     CUT_X,
     CUT_Y,
+    DEGREES_OF_FREEDOM,
     HEIGHT,
     LOG_ASPECT,
     LOG_SIZE,
@@ -27,148 +28,188 @@ from ros2_ipd.pairing.layout import (
     log_density,
 )
 
-# Root-mean-square sizes of the terms: shift, roll and zoom, shear, perspective, bumps.
-LINED_UP = (0.015, 0.02, 0.015, 0.02, 0.005)
-CAMERA_ERROR = (0.13, 0.22, 0.08, 0.07, 0.012)
-ANYTHING = (0.3, 1.2, 0.15, 0.14, 0.02)
+SHIFT, ROLL_ZOOM, SHEAR, PERSPECTIVE, BUMPS = range(5)
+"""The kinds of term, in order. The first three, the affine ones, have one term each."""
+AFFINE_TERMS, GLOBAL_TERMS = 3, 6
+COARSE_GRID, FINE_GRID = 4, 6  # bumps along each side of the image
+PAIRS_FOR_COARSE_GRID, PAIRS_FOR_FINE_GRID = 30, 300
+BUMP_WIDTH = 1.5  # squared grid cells at which a bump has fallen to 1/e
 
-PLACE_NOISE, PLACE_NOISE_PER_SIZE = 0.002, 0.07  # of a box's centre along each axis
-SIZE_NOISE, ASPECT_NOISE, SIZE_BIAS = 0.13, 0.2, 0.17  # of their logarithms
+PLACE_NOISE = 0.002  # image widths: the standard deviation of a small box's centre along each axis
+PLACE_NOISE_PER_SIZE = 0.07  # and what a larger box adds, as a share of its side
+CUT_VARIANCE = 3  # times the usual, where one edge has to stand for a box's centre
+SIZE_NOISE, ASPECT_NOISE = 0.13, 0.2  # standard deviations of the logarithms
+SIZE_BIAS = 0.17  # likewise, of how much larger one side draws all its boxes
+MAX_SIZE_RESIDUAL = 0.6  # log size: one odd box must not set that bias
+ODD_SHAPE_RATE = 0.05  # a box may hold only the lit or unhidden part of its rock
 GATE = 60.0  # squared sigmas past which two boxes are not worth comparing
-NO_MATCH = -1e3
+NO_MATCH = -1e3  # log odds
+TINY = 1e-9  # keeps a map with no zoom from dividing by zero
 
 
 class Warp(NamedTuple):
-    """Updated in place."""
+    """The filter's state. It is updated in place."""
 
     mean: Array
     covariance: Array
     """Only the lower triangle is kept."""
     size_bias: Floats
-    """Mean and variance of how much larger real boxes are drawn, as a logarithm."""
+    """The MEAN and VARIANCE of how much larger real boxes are drawn, as a logarithm."""
 
 
-Forecast = tuple[complex, float, float, float, float, float]
-"""Where a simulated box should be: centre, variance of the centre, width, height, log size, log aspect."""
+MEAN, VARIANCE = range(2)
+
+
+class Prediction(NamedTuple):
+    """Where a simulated box should be in the real image."""
+
+    centre: complex
+    variance: float
+    """Of the centre along each axis, from the map's uncertainty alone."""
+    width: float
+    height: float
+    log_size: float
+    log_aspect: float
 
 
 @compiled
 def terms_at(sim: Floats, aspect: float, pairs: int) -> Array:
     """Each term's value at each simulated box. More `pairs` can support more bumps."""
-    side = 0 if pairs < 30 else 4 if pairs < 300 else 6
-    terms = np.empty((len(sim), 6 + side * side), np.complex128)
+    grid = 0
+    if pairs >= PAIRS_FOR_FINE_GRID:
+        grid = FINE_GRID
+    elif pairs >= PAIRS_FOR_COARSE_GRID:
+        grid = COARSE_GRID
+    terms = np.empty((len(sim), GLOBAL_TERMS + grid * grid), np.complex128)
     for i in range(len(sim)):
         z = complex(sim[i, X], sim[i, Y])
-        terms[i, 0], terms[i, 1], terms[i, 2] = 1, z, z.conjugate()
-        terms[i, 3], terms[i, 4], terms[i, 5] = z * z, z * z.conjugate(), (z * z).conjugate()
-        for bump in range(side * side):
-            dx, dy = (z.real + 0.5) * side - bump % side - 0.5, (z.imag / aspect + 0.5) * side - bump // side - 0.5
-            terms[i, 6 + bump] = math.exp(-(dx * dx + dy * dy) / 1.5)
+        for term, value in enumerate((1 + 0j, z, z.conjugate(), z * z, z * z.conjugate(), (z * z).conjugate())):
+            terms[i, term] = value
+        grid_x, grid_y = (z.real + 0.5) * grid, (z.imag / aspect + 0.5) * grid
+        for bump in range(grid * grid):
+            row, column = divmod(bump, grid)
+            dx, dy = grid_x - column - 0.5, grid_y - row - 0.5
+            terms[i, GLOBAL_TERMS + bump] = math.exp(-(dx * dx + dy * dy) / BUMP_WIDTH)
     return terms
 
 
 @compiled
-def start(affine: Array, spread: Floats, count: int) -> Warp:
-    """A map of `count` terms, believed to lie within `spread` of three `affine` coefficients."""
-    mean, covariance = np.zeros(count, np.complex128), np.zeros((count, count), np.complex128)
-    for k in range(count):
-        mean[k] = affine[k] if k < 3 else 0
-        covariance[k, k] = spread[k if k < 3 else 3 if k < 6 else 4] ** 2
+def initial_warp(affine: Array, spread: Floats, term_count: int) -> Warp:
+    """A map around three `affine` coefficients, with a root-mean-square `spread` for each kind of term."""
+    mean, covariance = np.zeros(term_count, np.complex128), np.zeros((term_count, term_count), np.complex128)
+    for term in range(term_count):
+        if term < AFFINE_TERMS:
+            mean[term] = affine[term]
+            kind = term
+        else:
+            kind = PERSPECTIVE if term < GLOBAL_TERMS else BUMPS
+        covariance[term, term] = spread[kind] ** 2
     return Warp(mean, covariance, np.array([0.0, SIZE_BIAS**2]))
 
 
 @compiled
-def forecast(warp: Warp, terms: Array, sim: Floats, i: int) -> Forecast:
+def predict(warp: Warp, terms: Array, sim: Floats, i: int) -> Prediction:
     """Carry simulated box `i` into the real image."""
     centre, variance = 0j, 0.0
-    for k in range(len(warp.mean)):
-        centre += warp.mean[k] * terms[i, k]
-        pull = 0.5 * warp.covariance[k, k] * terms[i, k].conjugate()  # half of a Hermitian matrix
-        for m in range(k):
-            pull += warp.covariance[k, m] * terms[i, m].conjugate()
-        variance += (terms[i, k] * pull).real
+    for row in range(len(warp.mean)):
+        centre += warp.mean[row] * terms[i, row]
+        row_sum = 0.5 * warp.covariance[row, row] * terms[i, row].conjugate()  # half of a Hermitian matrix
+        for column in range(row):
+            row_sum += warp.covariance[row, column] * terms[i, column].conjugate()
+        variance += (terms[i, row] * row_sum).real
     # A rock is as tall as ever when the ground is foreshortened, so its box only turns and zooms.
-    turn = warp.mean[1]
-    width = math.hypot(turn.real * sim[i, WIDTH], turn.imag * sim[i, HEIGHT]) + 1e-9
-    height = math.hypot(turn.imag * sim[i, WIDTH], turn.real * sim[i, HEIGHT]) + 1e-9
-    return centre, variance, width, height, math.log(width * height) / 2, math.log(width / height)
+    roll_zoom = warp.mean[ROLL_ZOOM]
+    width = math.hypot(roll_zoom.real * sim[i, WIDTH], roll_zoom.imag * sim[i, HEIGHT]) + TINY
+    height = math.hypot(roll_zoom.imag * sim[i, WIDTH], roll_zoom.real * sim[i, HEIGHT]) + TINY
+    return Prediction(centre, variance, width, height, math.log(width * height) / 2, math.log(width / height))
 
 
 @compiled
-def miss(expected: Forecast, sim: Floats, i: int, real: Floats, j: int, noise: float) -> tuple[complex, float]:
-    """How far real box `j` is from the forecast, and the variance of that along an axis if both are one rock.
+def residual_of(
+    predicted: Prediction, sim: Floats, i: int, real: Floats, j: int, noise: float
+) -> tuple[complex, float]:
+    """How far real box `j` is from the prediction, and the measurement's variance along an axis.
 
     Where the image's edge cuts either box, their whole sides are compared instead of their centres.
     """
-    centre, _, width, height, _, _ = expected
     cut_x, cut_y = real[j, CUT_X] or sim[i, CUT_X], real[j, CUT_Y] or sim[i, CUT_Y]
-    dx = real[j, X] - centre.real + cut_x * (real[j, WIDTH] - width) / 2
-    dy = real[j, Y] - centre.imag + cut_y * (real[j, HEIGHT] - height) / 2
-    area = (real[j, WIDTH] * real[j, HEIGHT] + width * height) / 2
+    dx = real[j, X] - predicted.centre.real + cut_x * (real[j, WIDTH] - predicted.width) / 2
+    dy = real[j, Y] - predicted.centre.imag + cut_y * (real[j, HEIGHT] - predicted.height) / 2
+    area = (real[j, WIDTH] * real[j, HEIGHT] + predicted.width * predicted.height) / 2
     variance = noise**2 * (PLACE_NOISE**2 + PLACE_NOISE_PER_SIZE**2 * area)
-    return complex(dx, dy), variance * (3 if cut_x or cut_y else 1)
+    if cut_x or cut_y:
+        variance *= CUT_VARIANCE
+    return complex(dx, dy), variance
 
 
 @compiled
-def is_whole(table: Floats, i: int) -> bool:
+def is_whole(table: Floats, box: int) -> bool:
     """Whether a box is clear of the image's edge."""
-    return bool(table[i, CUT_X] == 0 and table[i, CUT_Y] == 0)
+    return bool(table[box, CUT_X] == 0 and table[box, CUT_Y] == 0)
 
 
 @compiled
-def within_reach(expected: Forecast, real: Floats, j: int, noise: float) -> bool:
-    """A quick test that rules out most boxes before `support` looks closely."""
-    apart = (real[j, X] - expected[0].real) ** 2 + (real[j, Y] - expected[0].imag) ** 2
-    sides = (expected[2] + expected[3]) ** 2
-    return bool(apart < sides + GATE * (expected[1] + (noise * PLACE_NOISE) ** 2))
+def within_gate(predicted: Prediction, real: Floats, j: int, noise: float) -> bool:
+    """A quick test that rules out most boxes before `log_likelihood_ratio` looks closely."""
+    squared_distance = (real[j, X] - predicted.centre.real) ** 2 + (real[j, Y] - predicted.centre.imag) ** 2
+    squared_extent = (predicted.width + predicted.height) ** 2
+    return bool(squared_distance < squared_extent + GATE * (predicted.variance + (noise * PLACE_NOISE) ** 2))
 
 
 @compiled
-def support(warp: Warp, expected: Forecast, sim: Floats, i: int, real: Floats, j: int, noise: float) -> float:
-    """The log likelihood ratio of "one rock" against "chance" for two boxes."""
-    offset, variance = miss(expected, sim, i, real, j, noise)
-    variance += expected[1]
-    squared = (offset.real**2 + offset.imag**2) / variance
-    if squared > GATE or sim[i, CLASS] != real[j, CLASS]:
+def log_likelihood_ratio(
+    warp: Warp, predicted: Prediction, sim: Floats, i: int, real: Floats, j: int, noise: float
+) -> float:
+    """Of "one rock" against "chance", for two boxes."""
+    residual, variance = residual_of(predicted, sim, i, real, j, noise)
+    variance += predicted.variance
+    squared_sigmas = (residual.real**2 + residual.imag**2) / variance
+    if squared_sigmas > GATE or sim[i, CLASS] != real[j, CLASS]:
         return NO_MATCH
-    ratio = log_density(squared, variance) - real[j, PLACE]
+    ratio = log_density(squared_sigmas, variance) - real[j, PLACE]
     if is_whole(sim, i) and is_whole(real, j):
         size_variance = _size_variance(warp)
-        size, aspect = real[j, LOG_SIZE] - expected[4] - warp.size_bias[0], real[j, LOG_ASPECT] - expected[5]
-        squared = size**2 / size_variance + aspect**2 / ASPECT_NOISE**2
-        shape = log_density(squared, math.sqrt(size_variance) * ASPECT_NOISE) - real[j, SHAPE]
-        ratio += math.log(0.95 * math.exp(shape) + 0.05)  # a box may hold only the lit or unhidden part
+        size_residual = real[j, LOG_SIZE] - predicted.log_size - warp.size_bias[MEAN]
+        aspect_residual = real[j, LOG_ASPECT] - predicted.log_aspect
+        squared_sigmas = size_residual**2 / size_variance + aspect_residual**2 / ASPECT_NOISE**2
+        shape_ratio = log_density(squared_sigmas, math.sqrt(size_variance) * ASPECT_NOISE) - real[j, SHAPE]
+        ratio += math.log((1 - ODD_SHAPE_RATE) * math.exp(shape_ratio) + ODD_SHAPE_RATE)
     return float(ratio)
 
 
 @compiled
-def learn(
-    warp: Warp, terms: Array, expected: Forecast, sim: Floats, i: int, real: Floats, j: int, noise: float
+def update(
+    warp: Warp, terms: Array, predicted: Prediction, sim: Floats, i: int, real: Floats, j: int, noise: float
 ) -> float:
-    """Update the map with one pair, and return the variance that it was trusted to."""
-    offset, variance = miss(expected, sim, i, real, j, noise)
-    variance *= max(1.0, abs(offset) ** 2 / (variance + expected[1]) / 6)
+    """Update the map with one pair, and return the measurement variance that it was given."""
+    residual, variance = residual_of(predicted, sim, i, real, j, noise)
+    squared_sigmas = abs(residual) ** 2 / (variance + predicted.variance)
+    variance *= max(1.0, squared_sigmas / DEGREES_OF_FREEDOM)  # an outlier counts for less, as under Student's t
     if is_whole(sim, i) and is_whole(real, j):
-        share = warp.size_bias[1] / _size_variance(warp)
-        warp.size_bias[0] += share * min(0.6, max(-0.6, real[j, LOG_SIZE] - expected[4] - warp.size_bias[0]))
-        warp.size_bias[1] *= 1 - share
-    count, total = len(warp.mean), 2 * (variance + expected[1])
-    pull = np.zeros(count, np.complex128)
-    for k in range(count):
-        term, below = terms[i, k], warp.covariance[k, k] * terms[i, k].conjugate()
-        for m in range(k):
-            below += warp.covariance[k, m] * terms[i, m].conjugate()
-            pull[m] += (warp.covariance[k, m] * term).conjugate()
-        pull[k] = below
-    for k in range(count):
-        gain = pull[k] * (1 / total)
-        warp.mean[k] += gain * offset
-        for m in range(k + 1):
-            warp.covariance[k, m] -= gain * pull[m].conjugate()
+        size_gain = warp.size_bias[VARIANCE] / _size_variance(warp)
+        size_residual = real[j, LOG_SIZE] - predicted.log_size - warp.size_bias[MEAN]
+        warp.size_bias[MEAN] += size_gain * min(MAX_SIZE_RESIDUAL, max(-MAX_SIZE_RESIDUAL, size_residual))
+        warp.size_bias[VARIANCE] *= 1 - size_gain
+    term_count = len(warp.mean)
+    residual_variance = 2 * (variance + predicted.variance)  # of both axes
+    cross_covariance = np.zeros(term_count, np.complex128)
+    for row in range(term_count):
+        term = terms[i, row]
+        row_sum = warp.covariance[row, row] * term.conjugate()
+        for column in range(row):
+            row_sum += warp.covariance[row, column] * terms[i, column].conjugate()
+            cross_covariance[column] += (warp.covariance[row, column] * term).conjugate()
+        cross_covariance[row] = row_sum
+    for row in range(term_count):
+        gain = cross_covariance[row] * (1 / residual_variance)
+        warp.mean[row] += gain * residual
+        for column in range(row + 1):
+            warp.covariance[row, column] -= gain * cross_covariance[column].conjugate()
     return variance
 
 
 @compiled
 def _size_variance(warp: Warp) -> float:
     """Of a box's log size. Until the zoom is known, a difference in size says little."""
-    return float(SIZE_NOISE**2 + warp.size_bias[1] + warp.covariance[1, 1].real / (2 * abs(warp.mean[1]) ** 2 + 1e-9))
+    log_zoom_variance = warp.covariance[ROLL_ZOOM, ROLL_ZOOM].real / (2 * abs(warp.mean[ROLL_ZOOM]) ** 2 + TINY)
+    return float(SIZE_NOISE**2 + warp.size_bias[VARIANCE] + log_zoom_variance)
