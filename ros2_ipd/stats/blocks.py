@@ -15,7 +15,9 @@ UNIT = 2**30  # sums are whole multiples of 1 / UNIT, so that they merge exactly
 REAL, SIM = slice(0, BINS), slice(BINS, 2 * BINS)
 ABSOLUTE, SIGNED, FRAMES = 2 * BINS, 2 * BINS + 1, 2 * BINS + 2
 """The columns of a block's row: two histograms, the sums of |sim - real| and sim - real, and a count."""
-STAMP_BITS = 64
+STAMP_BITS = 64  # a key is the stream's number, and then these bits
+STAMP_OFFSET = 2 ** (STAMP_BITS - 1)  # keeps a negative stamp inside its stream
+DIGEST_BYTES = 8  # ample to tell MAX_BLOCKS rows apart
 
 
 def frame_row(real: Floats, sim: Floats) -> Ints:
@@ -42,21 +44,17 @@ class Blocks:
 
     def add(self, row: Ints, stream: int, stamp: int) -> None:
         """Count one frame."""
-        key = (stream << STAMP_BITS) + stamp + 2 ** (STAMP_BITS - 1)
-        views = None
-        if self.views is not None:
-            # Two views in which every rock is missed look alike without being the same.
-            telling = row[0] + row[BINS] < row[: 2 * BINS].sum()
-            views = {hashlib.blake2b(row.tobytes(), digest_size=8).hexdigest() if telling else str(key): (key, row)}
-        self.merge(Blocks(0, {key: row}, views))
+        key = (stream << STAMP_BITS) + stamp + STAMP_OFFSET
+        views = None if self.views is None else {_view_name(row, key): (key, row)}
+        self.merge(Blocks(level=0, rows={key: row}, views=views))
 
     def merge(self, other: Blocks) -> None:
         """Count another's frames too. Rows are replaced and never changed, so they can be shared."""
         if other.level > self.level:
-            self.level, self.rows = other.level, self.at_level(other.level)
+            self._coarsen(other.level)
         _accumulate(self.rows, other.rows, self.level - other.level)
         while len(self.rows) > MAX_BLOCKS:
-            self.level, self.rows = self.level + 1, self.at_level(self.level + 1)
+            self._coarsen(self.level + 1)
         if self.views is None or other.views is None:
             self.views = None
             return
@@ -70,9 +68,12 @@ class Blocks:
         """The same frames, with `delay` added to the stamps of one stream."""
 
         def moved(key: int, level: int) -> int:
-            return key + (delay >> level) if (key << level) >> STAMP_BITS == stream else key
+            stream_of_key = (key << level) >> STAMP_BITS
+            return key + (delay >> level) if stream_of_key == stream else key
 
-        views = self.views and {name: (moved(key, 0), row) for name, (key, row) in self.views.items()}
+        views = None
+        if self.views is not None:
+            views = {name: (moved(key, 0), row) for name, (key, row) in self.views.items()}
         return Blocks(self.level, {moved(key, self.level): row for key, row in self.rows.items()}, views)
 
     def at_level(self, level: int) -> dict[int, Ints]:
@@ -89,6 +90,15 @@ class Blocks:
             for key, row in self.views.values():
                 _accumulate(rows, {key: row}, 0)
         return np.array([rows[key] for key in sorted(rows)], np.int64).reshape(-1, FRAMES + 1)
+
+    def _coarsen(self, level: int) -> None:
+        self.level, self.rows = level, self.at_level(level)
+
+
+def _view_name(row: Ints, key: int) -> str:
+    """The same for frames with the same scores, unless every rock is missed: any two views look alike then."""
+    any_found = row[REAL][1:].any() or row[SIM][1:].any()
+    return hashlib.blake2b(row.tobytes(), digest_size=DIGEST_BYTES).hexdigest() if any_found else str(key)
 
 
 def _accumulate(rows: dict[int, Ints], more: dict[int, Ints], shift: int) -> None:
