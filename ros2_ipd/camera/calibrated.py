@@ -15,31 +15,40 @@ PINHOLE_MODELS = ("", "plumb_bob", "rational_polynomial")  # with no coefficient
 def camera_from(calibration: Calibration, pose: Floats, rectified: bool = False) -> Camera:
     """The camera of the raw images, or of the `rectified` ones. Lens distortion is refused, never ignored."""
     if rectified:
-        matrix, turn = np.reshape(calibration.p, (3, 4)), np.reshape(calibration.r, (3, 3))
-        shift = np.eye(4)
-        shift[:3, :3] = turn.T if turn.any() else np.eye(3)
-        # The second camera of a stereo pair has the first one's frame, and its baseline in P.
-        shift[:3, 3] = shift[:3, :3] @ [-matrix[0, 3] / (matrix[0, 0] or 1), -matrix[1, 3] / (matrix[1, 1] or 1), 0]
-        pose = pose @ shift
+        matrix = np.reshape(calibration.p, (3, 4))
+        pose = pose @ _rectified_in_raw(matrix, np.reshape(calibration.r, (3, 3)))
     else:
         matrix = np.reshape(calibration.k, (3, 3))
-        if any(calibration.d) or calibration.distortion_model not in PINHOLE_MODELS or matrix[0, 1]:
+        skew = matrix[0, 1]
+        if any(calibration.d) or calibration.distortion_model not in PINHOLE_MODELS or skew:
             raise IpdError(
                 f"The camera has lens distortion or skew ({calibration.distortion_model} {list(calibration.d)}), "
                 "which is not rendered. Use its rectified images, as image_proc makes them, and set rectified."
             )
     left, top, width, height = calibration.roi
-    x, y = (max(1, binning) for binning in calibration.binning)
-    full = Camera(calibration.width, calibration.height, matrix[0, 0], matrix[1, 1], matrix[0, 2], matrix[1, 2], pose)
+    bin_x, bin_y = (max(1, binning) for binning in calibration.binning)
+    fx, fy, cx, cy = matrix[0, 0], matrix[1, 1], matrix[0, 2], matrix[1, 2]
+    full = Camera(calibration.width, calibration.height, fx, fy, cx, cy, pose)
     return replace(
         full,
-        width=(width or full.width) // x,
-        height=(height or full.height) // y,
-        fx=full.fx / x,
-        fy=full.fy / y,
-        cx=(full.cx - left + 0.5) / x - 0.5,
-        cy=(full.cy - top + 0.5) / y - 0.5,
+        width=(width or full.width) // bin_x,
+        height=(height or full.height) // bin_y,
+        fx=full.fx / bin_x,
+        fy=full.fy / bin_y,
+        cx=(full.cx - left + 0.5) / bin_x - 0.5,
+        cy=(full.cy - top + 0.5) / bin_y - 0.5,
     )
+
+
+def _rectified_in_raw(projection: Floats, rectification: Floats) -> Floats:
+    """The 4x4 pose of the rectified camera in the frame that CameraInfo names."""
+    rotation = rectification.T if rectification.any() else np.eye(3)
+    # The second camera of a stereo pair has the first one's frame, and its baseline in P.
+    fx, fy, tx, ty = projection[0, 0], projection[1, 1], projection[0, 3], projection[1, 3]
+    baseline = [-tx / (fx or 1), -ty / (fy or 1), 0]  # `Camera` refuses a focal length of 0
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = rotation, rotation @ baseline
+    return pose
 
 
 def calibration_of(camera: Camera) -> Calibration:

@@ -44,7 +44,8 @@ def decode_calibration(message: Any, source: str) -> Calibration:
 
 def read_calibration(path: Path) -> Calibration:
     content = read_yaml(path)
-    if missing := [key for key in ("image_width", "image_height", "camera_matrix") if key not in content]:
+    missing = [key for key in ("image_width", "image_height", "camera_matrix") if key not in content]
+    if missing:
         raise IpdError(f"{path} is no ROS camera calibration: it lacks {', '.join(missing)}.")
     fields = {name: content[key] for name, key in _IN_YAML.items() if key in content}
     fields = {name: value.get("data") if isinstance(value, dict) else value for name, value in fields.items()}
@@ -60,7 +61,8 @@ def format_calibration(calibration: Calibration) -> str:
         "camera_name": "camera",
     }
     for name, key in _IN_YAML.items():
-        values, rows = getattr(calibration, name), 1 if name == "d" else 3
+        values = getattr(calibration, name)
+        rows = 1 if name == "d" else 3
         content[key] = {"rows": rows, "cols": len(values) // rows, "data": values}
     content |= calibration.model_dump(include={"distortion_model", "binning", "roi"})
     return "".join(f"{key}: {json.dumps(value)}\n" for key, value in content.items())

@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 from ros2_ipd.arrays import Floats
 from ros2_ipd.errors import IpdError
 
+RIGID_TOLERANCE = 1e-3  # allows for a rotation that was written with few decimals
+
 
 @dataclass(frozen=True, eq=False)
 class Camera:
@@ -66,7 +68,7 @@ class Camera:
 def _is_rigid(pose: Floats) -> bool:
     rotation = pose[:3, :3]
     error = max(np.abs(rotation @ rotation.T - np.eye(3)).max(), np.abs(pose[3] - (0, 0, 0, 1)).max())
-    return bool(error < 1e-3 and np.linalg.det(rotation) > 0)
+    return bool(error < RIGID_TOLERANCE and np.linalg.det(rotation) > 0)
 
 
 def optical_pose(position: ArrayLike, yaw: float, pitch_down: float, roll: float = 0.0) -> Floats:

@@ -16,6 +16,7 @@ from ros2_ipd.stamps import SECOND, stamp_in, stamp_name
 
 COLUMNS = ("frame", "x", "y", "z", "qx", "qy", "qz", "qw")
 LONGEST_GAP = SECOND  # nanoseconds between two poses that may be bridged
+QUATERNION_TOLERANCE = 0.1  # of its length from 1: rounding passes, and an unset one does not
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,18 +43,18 @@ class Poses:
 
         start, end = self.values[after - 1 : after + 1]
         share = (stamp - self.stamps[after - 1]) / (self.stamps[after] - self.stamps[after - 1])
-        turn = Slerp([0, 1], Rotation.from_quat([start[3:], end[3:]]))(share)
-        return np.concatenate([start[:3] + share * (end[:3] - start[:3]), turn.as_quat()])
+        rotation = Slerp([0, 1], Rotation.from_quat([start[3:], end[3:]]))(share)
+        return np.concatenate([start[:3] + share * (end[:3] - start[:3]), rotation.as_quat()])
 
 
 def decode_pose(message: Any) -> tuple[float, ...] | None:
     """The row of a PoseStamped, PoseWithCovarianceStamped, Odometry or TransformStamped, if it is a pose."""
     if hasattr(message, "transform"):
-        place, turn = message.transform.translation, message.transform.rotation
+        position, rotation = message.transform.translation, message.transform.rotation
     else:
         pose = getattr(message.pose, "pose", message.pose)
-        place, turn = pose.position, pose.orientation
-    return _checked((place.x, place.y, place.z, turn.x, turn.y, turn.z, turn.w))
+        position, rotation = pose.position, pose.orientation
+    return _checked((position.x, position.y, position.z, rotation.x, rotation.y, rotation.z, rotation.w))
 
 
 def pose_matrix(row: Floats) -> Floats:
@@ -90,19 +91,24 @@ def read_poses(path: Path) -> Poses:
     if not set(COLUMNS[1:]) <= set(reader.fieldnames):
         raise IpdError(f"{path}, line 1: expected the header {','.join(COLUMNS)}.")
     rows: dict[int, Any] = {}
-    for line in (line for line in reader if any(str(cell or "").strip() for cell in line.values())):
+    for line in reader:
+        if not any(str(cell or "").strip() for cell in line.values()):
+            continue
         stamp = stamp_in(line.get("frame") or "")
         try:
             row = _checked(tuple(float(line[name]) for name in COLUMNS[1:]))
         except (TypeError, ValueError):
             row = None
-        if row is None or None in line or stamp in rows:
+        has_extra_cells = None in line  # the key under which DictReader puts them
+        if row is None or has_extra_cells or stamp in rows:
             raise IpdError(f"{path}, line {reader.line_num}: expected a new frame, a position and a unit quaternion.")
         rows[len(rows) * SECOND if stamp is None else stamp] = row
-    if not (poses := Poses.of(rows)):
+    poses = Poses.of(rows)
+    if poses is None:
         raise IpdError(f"{path} holds no poses.")
     return poses
 
 
 def _checked(row: tuple[float, ...]) -> tuple[float, ...] | None:
-    return row if np.isfinite(row).all() and abs(np.linalg.norm(row[3:]) - 1) < 0.1 else None
+    is_pose = np.isfinite(row).all() and abs(np.linalg.norm(row[3:]) - 1) < QUATERNION_TOLERANCE
+    return row if is_pose else None

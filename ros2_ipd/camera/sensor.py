@@ -12,14 +12,15 @@ from ros2_ipd.settings.base import parse
 from ros2_ipd.settings.rendering import Effects
 
 FORMAT = 1
+SEEDS = 2**63  # a stamp may be negative, and a seed may not
 
 
 def capture(radiance: Floats, effects: Effects, rng: np.random.Generator) -> Pixels:
     """An 8-bit picture of (H, W) or (H, W, 3) radiance, in which 1 is full scale."""
     signal: Array = np.multiply(radiance, effects.exposure, dtype=np.float32)
     if effects.vignetting:
-        y, x = (np.linspace(-1, 1, n, dtype=np.float32) ** 2 for n in signal.shape[:2])
-        kept = 1 - np.float32(effects.vignetting / 2) * (y[:, None] + x)
+        y_squared, x_squared = (np.linspace(-1, 1, side, dtype=np.float32) ** 2 for side in signal.shape[:2])
+        kept = 1 - np.float32(effects.vignetting / 2) * (y_squared[:, None] + x_squared)
         signal *= kept if signal.ndim == 2 else kept[..., None]
     if effects.blur:
         signal = cv2.GaussianBlur(signal, (0, 0), effects.blur)
@@ -35,7 +36,7 @@ def capture(radiance: Floats, effects: Effects, rng: np.random.Generator) -> Pix
 
 def apply_effects(image: Pixels, effects: Effects, stamp: int) -> Pixels:
     """Put a finished picture through a sensor. Its noise depends on the stamp alone."""
-    return capture(image * np.float32(1 / 255), effects, np.random.default_rng(stamp % 2**63))
+    return capture(image * np.float32(1 / 255), effects, np.random.default_rng(stamp % SEEDS))
 
 
 def read_effects(path: Path) -> Effects:

@@ -47,10 +47,14 @@ class FrameTree:
             return
         stamps, rows = self._moving.setdefault(child, ([], []))
         if stamps and stamp < stamps[-1] - JUMP:
-            del stamps[:], rows[:]
+            stamps.clear()
+            rows.clear()
         place = bisect_left(stamps, stamp)
-        end = place + (stamps[place : place + 1] == [stamp])
-        stamps[place:end], rows[place:end] = [stamp], [row]
+        if place < len(stamps) and stamps[place] == stamp:
+            rows[place] = row
+        else:
+            stamps.insert(place, stamp)
+            rows.insert(place, row)
         del stamps[:-HISTORY], rows[:-HISTORY]
 
     def pose(self, frame: str, world: str, stamp: int) -> Floats | None:
@@ -62,15 +66,18 @@ class FrameTree:
     def _ancestors(self, frame: str, stamp: int) -> dict[str, Floats]:
         """The frame's pose in itself and in each ancestor that can be reached."""
         poses: dict[str, Floats] = {frame: np.eye(4)}
-        while (parent := self._parents.get(frame)) is not None and parent not in poses:
+        while frame in self._parents and self._parents[frame] not in poses:
+            parent = self._parents[frame]
             step = self._fixed[frame] if frame in self._fixed else self._at(frame, stamp)
             if step is None:
                 break
-            poses[parent], frame = step @ poses[frame], parent
+            poses[parent] = step @ poses[frame]
+            frame = parent
         return poses
 
     def _at(self, frame: str, stamp: int) -> Floats | None:
         stamps, rows = self._moving[frame]
-        around = slice(max(0, (place := bisect_left(stamps, stamp)) - 1), place + 1)
+        after = bisect_left(stamps, stamp)
+        around = slice(max(0, after - 1), after + 1)
         row = Poses(np.array(stamps[around]), np.array(rows[around])).at(stamp)
         return None if row is None else pose_matrix(row)

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from ros2_ipd.arrays import Array, Floats, Ints
 
-AROUND = np.indices((3, 3)).reshape(2, 1, 9) - 1
+WINDOW_OFFSETS = np.indices((3, 3)).reshape(2, 1, 9) - 1
 """A 3x3 window's rows and columns, from its centre."""
 
 
@@ -48,8 +48,10 @@ class BoxBranch:
         # Each side's distance from the cell is the mean of a distribution over whole numbers of cells.
         logits = self._layer(level, 2, hidden).reshape(len(hidden), 4, -1)
         odds = np.exp(logits - logits.max(axis=2, keepdims=True))
-        before, after = (odds @ np.arange(odds.shape[2]) / odds.sum(axis=2)).T.reshape(2, 2, -1)
-        boxes = np.vstack([cells[::-1] + 0.5 + (after - before) / 2, before + after])
+        distances = odds @ np.arange(odds.shape[2]) / odds.sum(axis=2)
+        left_top, right_bottom = distances.T.reshape(2, 2, -1)
+        cell_centres = cells[::-1] + 0.5  # x, y
+        boxes = np.vstack([cell_centres + (right_bottom - left_top) / 2, left_top + right_bottom])
         return np.asarray(boxes * self._weights["strides"][level])
 
     def _layer(self, level: int, layer: int, rows: Floats) -> Floats:
@@ -58,7 +60,7 @@ class BoxBranch:
 
 def _windows(features: Floats, cells: Ints) -> Floats:
     """Each cell's 3x3 window, flat, with zeros beyond the map's edge."""
-    rows, columns = cells[..., None] + AROUND
+    rows, columns = cells[..., None] + WINDOW_OFFSETS
     height, width, _ = features.shape
     windows: Floats = features[rows % height, columns % width]
     windows[(rows < 0) | (rows == height) | (columns < 0) | (columns == width)] = 0
@@ -66,5 +68,6 @@ def _windows(features: Floats, cells: Ints) -> Floats:
 
 
 def _silu(values: Floats) -> Floats:
+    """x * sigmoid(x), by way of tanh, which cannot overflow."""
     half = values / 2
     return half + half * np.tanh(half)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from ros2_ipd.detect.network import DEFAULT_IMAGE_SIZE, LEAST_STRIDE
 from ros2_ipd.errors import IpdError
 from ros2_ipd.telemetry import stay_offline
 
@@ -35,15 +36,15 @@ class ClassicHead(torch.nn.Module):
 
     def forward(self, levels: list[torch.Tensor]) -> torch.Tensor:
         """(N, boxes, 5 + classes): centre, size, objectness and class scores."""
-        rows = []
+        rows, columns = [], self.nc + 5
         for level, convolve, anchors, stride in zip(levels, self.m, self.anchors, self.stride.tolist(), strict=True):
             count, _, height, width = level.shape
-            out = convolve(level).reshape(count, self.na, self.nc + 5, height, width).permute(0, 1, 3, 4, 2).sigmoid()
+            out = convolve(level).reshape(count, self.na, columns, height, width).permute(0, 1, 3, 4, 2).sigmoid()
             ones = torch.ones_like(level[0, 0])
             cells = torch.stack([ones.cumsum(1), ones.cumsum(0)], dim=-1) - 1
             centre = (out[..., :2] * 2 - 0.5 + cells) * stride
             size = (out[..., 2:4] * 2) ** 2 * anchors.reshape(-1, 1, 1, 2) * stride
-            rows.append(torch.cat([centre, size, out[..., 4:]], dim=-1).reshape(count, -1, self.nc + 5))
+            rows.append(torch.cat([centre, size, out[..., 4:]], dim=-1).reshape(count, -1, columns))
         return torch.cat(rows, dim=1)
 
 
@@ -86,8 +87,8 @@ def open_network(path: Path) -> tuple[Any, int]:
             ) from None
     if type(head) not in (modules.Detect, ClassicHead) or getattr(head, "end2end", False):
         raise IpdError(f"{path} is not a YOLOv5 box detector: it ends in {type(head).__name__}.")
-    size = (saved.get("train_args") or saved.get("opt") or {}).get("imgsz") or 640
-    return network, int(np.max(size))
+    training_options = saved.get("train_args") or saved.get("opt") or {}
+    return network, int(np.max(training_options.get("imgsz") or DEFAULT_IMAGE_SIZE))
 
 
 def load_checkpoint(path: Path) -> Checkpoint:
@@ -99,7 +100,8 @@ def load_checkpoint(path: Path) -> Checkpoint:
     head = network.model[-1]
     head.export, head.dynamic, head.format = True, True, "torch"
     names = network.names.values() if isinstance(network.names, dict) else network.names
-    return Checkpoint(network.fuse(verbose=False), list(map(str, names)), image_size, max(32, int(head.stride.max())))
+    stride = max(LEAST_STRIDE, int(head.stride.max()))
+    return Checkpoint(network.fuse(verbose=False), list(map(str, names)), image_size, stride)
 
 
 def detach_box_branch(network: Any) -> dict[str, Any]:

@@ -20,12 +20,12 @@ CONVERSION = 2  # raise it when converted files change
 def converted(path: Path, sha256: str) -> Path:
     """The model's .xml. Beside it are its box branch, in .npz, and its names and sizes, in .yaml."""
     file = CACHE / "models" / f"{sha256}-{CONVERSION}-{ov.__version__.partition('-')[0]}.xml"
-    voucher = file.with_suffix(".yaml")  # written last
-    if not voucher.exists():  # a filled cache may be read-only
+    metadata = file.with_suffix(".yaml")  # written last, so it marks a finished conversion
+    if not metadata.exists():  # a filled cache may be read-only
         file.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(file.with_suffix(".lock")), writing_to(file.parent):
-            if not voucher.exists():
-                write_whole(voucher, _convert(path, file))
+            if not metadata.exists():
+                write_whole(metadata, _convert(path, file))
     return file
 
 

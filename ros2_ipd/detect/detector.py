@@ -1,11 +1,12 @@
 """Pictures in, boxes out: letterbox, network, threshold and non-maximum suppression."""
 
 import hashlib
+import math
 import os
 import shutil
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -18,8 +19,18 @@ from ros2_ipd.limits import MAX_BOXES
 from ros2_ipd.settings.scoring import DetectorSettings
 
 SHIPPED_MODEL = Path(__file__).with_name("lunar_rocks.pt")
-PADDING = (114, 114, 114)
-MOST_CANDIDATES = 20 * MAX_BOXES
+PADDING = (114, 114, 114)  # the grey that YOLO is trained with
+MOST_CANDIDATES = 20 * MAX_BOXES  # before suppression, whose time grows with their square
+HEAD_STRIDES = (8, 16, 32, 64)  # pixels to a cell at each level of the head; only P6 models have the last
+CLASSIC_ANCHORS = 3  # boxes to a cell
+BOX_VALUES = 4  # centre and size
+
+
+class _Letterbox(NamedTuple):
+    """Where an image lies in the network's input. Both are x, y."""
+
+    scale: Floats
+    corner: Floats
 
 
 class Detector:
@@ -33,12 +44,14 @@ class Detector:
             raise IpdError(f"{self._path} lacks its weights, {weights.name}.")
         self._sha256 = hashlib.sha256(weights.read_bytes()).hexdigest()
         self._network = network = _load(self._path, self._sha256, settings)
-        self._side = -(-(settings.image_size or network.image_size) // network.stride) * network.stride
+        image_size = settings.image_size or network.image_size
+        self._side = math.ceil(image_size / network.stride) * network.stride
         if network.fixed_shape and self._side != network.image_size:
             raise IpdError(f"{self._path} was exported for image size {network.image_size}, not {self._side}.")
         self.names = list(network.names)
         if not self.names or self._path.suffix.lower() != ".pt":  # find out now if it is no detector
-            classes = self._run(np.zeros((1, self._side), np.uint8))[1].shape[1]
+            _, scores, _ = self._run(np.zeros((1, self._side), np.uint8))
+            classes = scores.shape[1]
             if self.names and len(self.names) != classes:
                 raise IpdError(
                     f"{self._path} names {len(self.names)} classes and scores {classes}: it is no box detector."
@@ -59,7 +72,7 @@ class Detector:
 
     def __call__(self, image: Pixels) -> Boxes:
         """Detections in the image's own pixels, the most confident first."""
-        boxes, scores, (scale, corner) = self._run(image)
+        boxes, scores, letterbox = self._run(image)
         confidence = scores.max(axis=1)
         if not np.isfinite(confidence).all():
             raise IpdError(f"{self._path} gives scores that are not numbers. Are its weights damaged?")
@@ -69,26 +82,35 @@ class Detector:
         boxes, confidence, classes = boxes[found].astype(np.float64), confidence[found], scores[found].argmax(axis=1)
         boxes[:, :2] -= boxes[:, 2:] / 2
         suppress: Any = cv2.dnn.NMSBoxesBatched
-        kept = np.array(suppress(boxes, confidence, classes, 0, self._settings.nms_iou) if len(found) else (), np.intp)
+        kept = np.empty(0, np.intp)
+        if len(found):
+            kept = np.array(suppress(boxes, confidence, classes, 0, self._settings.nms_iou), np.intp)
         corners = np.stack([boxes[kept, :2], boxes[kept, :2] + boxes[kept, 2:]], axis=1)
-        corners = ((corners - corner) / scale).clip(0, image.shape[1::-1])
+        height, width = image.shape[:2]
+        corners = ((corners - letterbox.corner) / letterbox.scale).clip(0, (width, height))
         return Boxes.of(corners, np.array(self.names)[classes[kept]], confidence[kept])
 
-    def _run(self, image: Pixels) -> tuple[Floats, Floats, tuple[Floats, Floats]]:
-        """Each cell's box (centre and size) and class scores, and the letterbox's scale and corner."""
-        size, network = np.array(image.shape[1::-1]), self._network
-        room = np.array(network.fixed_shape or (self._side, self._side))
+    def _run(self, image: Pixels) -> tuple[Floats, Floats, _Letterbox]:
+        """Each cell's box (centre and size) and class scores."""
+        network = self._network
+        height, width = image.shape[:2]
+        size, room = np.array((width, height)), np.array(network.fixed_shape or (self._side, self._side))
         inner = np.maximum(np.rint(size * (room / size).min()), 1).astype(int)
-        spare = room - inner if network.fixed_shape else (room - inner) % network.stride
-        (left, top), (right, bottom) = spare // 2, spare - spare // 2
+        padding = room - inner if network.fixed_shape else (room - inner) % network.stride
+        (left, top), (right, bottom) = padding // 2, padding - padding // 2
         fitted = _grey_or_red_first(cv2.resize(image, inner.tolist()))
         padded: Any = cv2.copyMakeBorder(fitted, top, bottom, left, right, cv2.BORDER_CONSTANT, value=PADDING)
-        output, letterbox = network(padded), (inner / size, spare // 2)
-        cells = np.cumsum([np.prod((inner + spare) // stride) for stride in (8, 16, 32, 64)])[2:]
-        if output.ndim == 2 and output.shape[1] in cells and len(output) > 4:
-            return output[:4].T, output[4:].T, letterbox
-        if output.ndim == 2 and len(output) in 3 * cells and output.shape[1] > 5:  # classic: objectness comes first
-            return output[:, :4], output[:, 5:] * output[:, 4:5], letterbox
+        output, letterbox = network(padded), _Letterbox(inner / size, padding // 2)
+        level_cells = [np.prod((inner + padding) // stride) for stride in HEAD_STRIDES]
+        cell_counts = np.array([sum(level_cells[:-1]), sum(level_cells)])
+        if output.ndim == 2:
+            rows, columns = output.shape
+            if columns in cell_counts and rows > BOX_VALUES:  # anchor-free
+                boxes, scores = output[:BOX_VALUES].T, output[BOX_VALUES:].T
+                return boxes, scores, letterbox
+            if rows in CLASSIC_ANCHORS * cell_counts and columns > BOX_VALUES + 1:
+                boxes, objectness, scores = np.hsplit(output, [BOX_VALUES, BOX_VALUES + 1])
+                return boxes, scores * objectness, letterbox
         raise IpdError(
             f"{self._path} gives an output of {output.shape}, which no YOLOv5 head does. Export it without NMS."
         )
@@ -104,8 +126,10 @@ def _grey_or_red_first(image: Pixels) -> Pixels:
 
 def _model_file(path: Path) -> Path:
     path = Path(os.path.abspath(path.expanduser()))
-    if path.is_dir() and len(graphs := list(path.glob("*.xml"))) == 1:
-        return graphs[0]
+    if path.is_dir():
+        graphs = list(path.glob("*.xml"))
+        if len(graphs) == 1:
+            return graphs[0]
     if not path.exists():
         raise IpdError(f"The model {path} does not exist. Nothing is ever downloaded.")
     if path.is_dir() or path.suffix.lower() not in (".pt", ".onnx", ".xml"):

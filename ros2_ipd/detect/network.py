@@ -4,6 +4,9 @@ from typing import Protocol
 
 from ros2_ipd.arrays import Floats, Pixels
 
+DEFAULT_IMAGE_SIZE = 640  # YOLOv5's, for a file that does not say
+LEAST_STRIDE = 32  # pixels: the backbone halves the image five times
+
 
 class Network(Protocol):
     """A loaded model. Several threads may call it at once."""

@@ -11,6 +11,7 @@ from ros2_ipd.arrays import Floats, Pixels
 from ros2_ipd.cores import CORES, WORKERS
 from ros2_ipd.detect.box_branch import BoxBranch
 from ros2_ipd.detect.conversion import converted
+from ros2_ipd.detect.network import DEFAULT_IMAGE_SIZE, LEAST_STRIDE
 from ros2_ipd.errors import IpdError
 from ros2_ipd.files import read_yaml
 from ros2_ipd.telemetry import stay_offline
@@ -19,7 +20,8 @@ stay_offline()
 import openvino as ov  # noqa: E402 (it would report its own import)
 import openvino.opset13 as ops  # noqa: E402
 
-MOST_SHAPES = 8
+MOST_SHAPES = 8  # image shapes for which a compiled model is kept
+SEGMENTATION_RANKS = [3, 4]  # of the outputs: boxes, and mask prototypes
 
 
 class OpenVinoNetwork:
@@ -44,17 +46,17 @@ class OpenVinoNetwork:
         shape = self._model.input(0).get_partial_shape()
         if len(self._model.inputs) != 1 or not shape.compatible(ov.PartialShape([1, 3, -1, -1])):
             raise IpdError(f"{path} takes {shape}. A YOLOv5 export takes [1,3,height,width]; export it with batch 1.")
-        if [len(output.get_partial_shape()) for output in self._model.outputs] == [3, 4]:
+        if [len(output.get_partial_shape()) for output in self._model.outputs] == SEGMENTATION_RANKS:
             raise IpdError(f"{path} is a segmentation model, not a box detector.")
         height, width = (side.get_length() if side.is_static else 0 for side in (shape[2], shape[3]))
         self.fixed_shape = (width, height) if width and height else None
-        facts = _facts(self._model, file)
-        names = facts.get("names", [])
+        metadata = _metadata(self._model, file)
+        names = metadata.get("names", [])
         self.names = list(map(str, names.values() if isinstance(names, dict) else names))
-        self.image_size = max(width, height) or int(np.max(facts.get("imgsz", 640)))
-        self.stride = max(32, int(facts.get("stride", 32)))
-        native = "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        self.precision = "bf16" if native and not exact else "f32"
+        self.image_size = max(width, height) or int(np.max(metadata.get("imgsz", DEFAULT_IMAGE_SIZE)))
+        self.stride = max(LEAST_STRIDE, int(metadata.get("stride", LEAST_STRIDE)))
+        has_bf16 = "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        self.precision = "bf16" if has_bf16 and not exact else "f32"
         self._options = {
             "INFERENCE_PRECISION_HINT": self.precision,
             "NUM_STREAMS": WORKERS,
@@ -62,7 +64,7 @@ class OpenVinoNetwork:
             "ENABLE_CPU_PINNING": False,  # decoding and other nodes share these cores
         }
         self._compiled: dict[tuple[int, ...], Any] = {}
-        self._compiling, self._own = threading.Lock(), threading.local()
+        self._compiling, self._per_thread = threading.Lock(), threading.local()
         self._first_call, self._has_run = threading.Lock(), False
 
     def __call__(self, image: Pixels) -> Floats:
@@ -74,20 +76,29 @@ class OpenVinoNetwork:
         return self._infer(image)
 
     def _infer(self, image: Pixels) -> Floats:
-        compiled, requests = self._compile(image.shape), vars(self._own).setdefault("requests", {})
-        if requests.get(image.shape, (None,))[0] is not compiled:
-            if len(requests) >= MOST_SHAPES:
-                requests.clear()
-            requests[image.shape] = compiled, compiled.create_infer_request()
-        outputs = requests[image.shape][1].infer(np.atleast_3d(image)[None], share_inputs=True, share_outputs=True)
+        request = self._request(image.shape)
+        outputs = request.infer(np.atleast_3d(image)[None], share_inputs=True, share_outputs=True)
         first, *others = (output[0] for output in outputs.to_tuple())
         return self._boxes(first, others) if self._boxes else np.array(first)
+
+    def _request(self, shape: tuple[int, ...]) -> Any:
+        """This thread's inference request for images of `shape`."""
+        compiled = self._compile(shape)
+        requests = vars(self._per_thread).setdefault("requests", {})
+        made_for, request = requests.get(shape, (None, None))
+        if made_for is not compiled:
+            if len(requests) >= MOST_SHAPES:
+                requests.clear()
+            request = compiled.create_infer_request()
+            requests[shape] = compiled, request
+        return request
 
     def _compile(self, shape: tuple[int, ...]) -> Any:
         with self._compiling:
             if shape not in self._compiled:
                 if len(self._compiled) >= MOST_SHAPES:
-                    del self._compiled[next(iter(self._compiled))]
+                    oldest = next(iter(self._compiled))
+                    del self._compiled[oldest]
                 try:
                     model = self._model.clone()
                     model.reshape([1, 3, *shape[:2]])
@@ -110,7 +121,8 @@ def _take_grey(model: Any) -> None:
     """Three equal channels under a kernel are one channel under the kernel's sum."""
     (pixels,) = model.get_parameters()
     for use in pixels.output(0).get_target_inputs():
-        if (node := use.get_node()).get_type_name() == "Convolution":
+        node = use.get_node()
+        if node.get_type_name() == "Convolution":
             node.input(1).replace_source_output(ops.reduce_sum(node.input_value(1), [1], keep_dims=True).output(0))
         else:  # as in the Focus layer of early YOLOv5
             use.replace_source_output(ops.concat([pixels] * 3, 1).output(0))
@@ -118,7 +130,7 @@ def _take_grey(model: Any) -> None:
     model.validate_nodes_and_infer_types()
 
 
-def _facts(model: Any, file: Path) -> dict[str, Any]:
+def _metadata(model: Any, file: Path) -> dict[str, Any]:
     """Class names and sizes: exporters put them inside an ONNX file, and beside an OpenVINO one."""
     for beside in (file.with_suffix(".yaml"), file.with_name("metadata.yaml")):
         if file.suffix.lower() == ".xml" and beside.exists():

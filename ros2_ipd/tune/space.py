@@ -16,11 +16,24 @@ STEPS = {
     "gamma": 0.4,
 }
 """Exposure and gamma move by factors, and blur by shares of the image's width."""
-LOWEST = np.array([-4, 0, 0, 0, 0, -4, -3], float)
-HIGHEST = np.array([4, 2.4, 8, 8, 8, 5, 3], float)
+RANGES = {
+    "exposure": (-4, 4),
+    "vignetting": (0, 2.4),
+    "blur": (0, 8),
+    "shot_noise": (0, 8),
+    "read_noise": (0, 8),
+    "black_level": (-4, 5),
+    "gamma": (-3, 3),
+}
+"""In steps."""
+LOWEST, HIGHEST = np.array([RANGES[name] for name in NAMES], float).T
+DECIMALS = 4  # in effects.yaml
 
 
 def effects_at(point: Floats, width: int) -> Effects:
-    values = dict(zip(NAMES, np.clip(point, LOWEST, HIGHEST) * [STEPS[name] for name in NAMES], strict=True))
-    values |= {"exposure": np.exp(values["exposure"]), "gamma": np.exp(values["gamma"]), "blur": values["blur"] * width}
-    return Effects(**{name: round(float(value), 4) for name, value in values.items()})
+    steps = np.clip(point, LOWEST, HIGHEST)
+    values = {name: count * STEPS[name] for name, count in zip(NAMES, steps, strict=True)}
+    values["exposure"] = np.exp(values["exposure"])
+    values["gamma"] = np.exp(values["gamma"])
+    values["blur"] *= width
+    return Effects(**{name: round(float(value), DECIMALS) for name, value in values.items()})

@@ -27,7 +27,8 @@ class Bag:
         if not files:
             raise IpdError(f"{path} is not a bag: expected .mcap, .db3 or .bag, or a folder of them.")
         for file in files:
-            if (journal := file.with_name(f"{file.name}-wal")).exists() and journal.stat().st_size:
+            journal = file.with_name(f"{file.name}-wal")
+            if journal.exists() and journal.stat().st_size:
                 self._note(f"The last messages, in {journal}, are not read. Open the .db3 with sqlite3 once.")
             try:
                 plain = self._uncompressed(file)
@@ -46,7 +47,7 @@ class Bag:
         for file, part in self._parts:
             try:
                 for record in part.records(topics, start):
-                    if record.data[:4] == ZSTD_MAGIC:  # rosbag2 can compress each message
+                    if record.data[: len(ZSTD_MAGIC)] == ZSTD_MAGIC:  # rosbag2 can compress each message
                         yield record._replace(data=zstandard.ZstdDecompressor().decompressobj().decompress(record.data))
                     else:
                         yield record

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Mapping
-from itertools import takewhile
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.settings.scoring import DEFAULT_TOPICS, Side, TopicSettings
@@ -36,22 +35,14 @@ def choose_topic(
             if name in fitting:
                 return fitting[name]
         raise IpdError(f"{source} has no {WHAT[part]} on {chosen}. For {flag} it has: {listing(fitting)}.")
-    taken = {name.lstrip("/") for name in settings.model_dump(include=set(TopicSettings.model_fields)).values() if name}
-    names = [name for name in fitting if not (shared and name.lstrip("/") in taken)]
+    names = list(fitting)
+    if shared:
+        named = settings.model_dump(include=set(TopicSettings.model_fields)).values()
+        taken = {name.lstrip("/") for name in named if name}
+        names = [name for name in names if name.lstrip("/") not in taken]
     names = _prefer(names, [name for name in names if name.endswith(f"{side}/{DEFAULT_TOPICS[part]}")])
-    own = [name for name in names if bool(_words(name) & SIMULATED) == (side == "sim")]
-    other_named = settings.chosen_topic("real" if side == "sim" else "sim", "image")
-    if shared and not own and other_named:
-        own = [name for name in names if not near or _shared_folders(name, near) > _shared_folders(name, other_named)]
-    names = own if shared else _prefer(names, own)
-    if part == "image":
-        names = [name for name in names if not _words(name) & NO_CAMERA]
-        names = [name for name in names if not any(name.startswith(f"{raw}/") for raw in names)]
-    elif part == "truth":
-        names = [name for name in names if _words(name) & TRUE or not _words(name) & PREDICTED]
-        names = _prefer(names, [name for name in names if _words(name) & TRUE])
-    elif part == "detections":
-        names = [name for name in names if _words(name) & PREDICTED and not _words(name) & TRUE]
+    names = _of_side(names, side, settings, shared, near)
+    names = _of_part(names, part)
     closest = max((_shared_folders(name, near) for name in names), default=0)
     names = [name for name in names if _shared_folders(name, near) == closest]
     if part == "image" and shared and len(fitting) == 1:
@@ -70,6 +61,34 @@ def listing(names: Collection[str]) -> str:
     return ", ".join(sorted(names)) or "none"
 
 
+def _of_side(names: list[str], side: Side, settings: TopicSettings, shared: bool, near: str) -> list[str]:
+    """The topics whose names suggest this side."""
+    if side == "sim":
+        own = [name for name in names if _words(name) & SIMULATED]
+    else:
+        own = [name for name in names if not _words(name) & SIMULATED]
+    if not shared:
+        return _prefer(names, own)
+    other_image = settings.chosen_topic("real" if side == "sim" else "sim", "image")
+    if own or not other_image:
+        return own
+    return [name for name in names if not near or _shared_folders(name, near) > _shared_folders(name, other_image)]
+
+
+def _of_part(names: list[str], part: str) -> list[str]:
+    """The topics whose names suggest this part, where its message type also serves other ends."""
+    if part == "image":
+        cameras = [name for name in names if not _words(name) & NO_CAMERA]
+        # image_transport publishes its compressed copies below the raw topic.
+        return [name for name in cameras if not any(name.startswith(f"{raw}/") for raw in cameras)]
+    truths = [name for name in names if _words(name) & TRUE]
+    if part == "truth":
+        return truths or [name for name in names if not _words(name) & PREDICTED]
+    if part == "detections":
+        return [name for name in names if _words(name) & PREDICTED and name not in truths]
+    return names
+
+
 def _prefer(names: list[str], better: list[str]) -> list[str]:
     return better or names
 
@@ -79,5 +98,10 @@ def _words(name: str) -> set[str]:
 
 
 def _shared_folders(name: str, other: str) -> int:
-    folders = zip(name.strip("/").split("/"), other.strip("/").split("/"), strict=False)
-    return len(list(takewhile(lambda pair: pair[0] == pair[1], folders)))
+    """How many leading parts two topic names have in common."""
+    count = 0
+    for ours, theirs in zip(name.strip("/").split("/"), other.strip("/").split("/"), strict=False):
+        if ours != theirs:
+            break
+        count += 1
+    return count

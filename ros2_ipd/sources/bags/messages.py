@@ -27,8 +27,11 @@ _BOXES = {
     "Guess": "string class_id\nfloat64 score\ngeometry_msgs/PoseWithCovariance pose",
 }
 _DETECTION = "std_msgs/Header header\nGuess[] results\nBoundingBox2D bbox\n"
-_ENDINGS = ("string id", "sensor_msgs/Image source_img\nbool is_tracking\nstring tracking_id")
-_DIVIDER = "=" * 80 + "\n"
+_DETECTION_ENDINGS = ("string id", "sensor_msgs/Image source_img\nbool is_tracking\nstring tracking_id")
+_DIVIDER = "=" * 80 + "\n"  # between the definitions of a type and of those that it uses
+
+# Bytes. ROS 1 starts with a sequence number, and ROS 2 with CDR's encapsulation, which gives the byte order.
+_STAMP_START, _STAMP_END = 4, 12
 
 
 @dataclass(frozen=True)
@@ -43,19 +46,24 @@ class Topic:
 
     def stamp(self, data: bytes) -> int:
         """The header's stamp in nanoseconds, without decoding the rest."""
-        if len(data) < 12:
+        if len(data) < _STAMP_END:
             return 0
-        # ROS 1 starts with a sequence number, and ROS 2 with four bytes that give the byte order.
-        seconds, rest = struct.unpack_from("<II" if self.ros1 else "<iI" if data[1] & 1 else ">iI", data, 4)
-        return int(seconds * SECOND + rest)
+        if self.ros1:
+            layout = "<II"
+        else:
+            little_endian = data[1] & 1
+            layout = "<iI" if little_endian else ">iI"
+        seconds, nanoseconds = struct.unpack_from(layout, data, _STAMP_START)
+        return int(seconds * SECOND + nanoseconds)
 
     def decode(self, data: bytes) -> Any:
         """The message. Its arrays are views of `data`."""
         fault: Exception | None = None
         try:
             for store in _stores(self.type, self.definition, self.ros1):
+                deserialize = store.deserialize_ros1 if self.ros1 else store.deserialize_cdr
                 try:
-                    return (store.deserialize_ros1 if self.ros1 else store.deserialize_cdr)(data, self.type)
+                    return deserialize(data, self.type)
                 except (SerdeError, AssertionError, struct.error, ValueError, IndexError, KeyError) as error:
                     fault = error
         except TypesysError as error:
@@ -80,10 +88,11 @@ def _stores(kind: str, definition: str, ros1: bool) -> list[Typestore]:
     if kind not in BOX_TYPES:
         return [_standard()]
     stores = []
-    for ending in _ENDINGS:
-        stores.append(store := get_typestore(Stores.ROS2_HUMBLE))
+    for ending in _DETECTION_ENDINGS:
+        store = get_typestore(Stores.ROS2_HUMBLE)
         for name, text in {**_BOXES, "Detection2D": _DETECTION + ending}.items():
             store.register(get_types_from_msg(text, f"vision_msgs/msg/{name}"))
+        stores.append(store)
     return stores
 
 

@@ -55,19 +55,20 @@ class McapStorage:
         self.topics: dict[str, Topic] = {}
         if summary and summary.channels:
             for channel in summary.channels.values():
-                self._learn(summary.schemas.get(channel.schema_id), channel)
+                self._add_topic(summary.schemas.get(channel.schema_id), channel)
             return
         try:
             for schema, channel, _ in self._messages(None, None):
                 if channel.topic not in self.topics:
-                    self._learn(schema, channel)
+                    self._add_topic(schema, channel)
         except Exception:  # `Bag.records` meets the same fault, and reports it
             if not self.topics:
                 raise
 
-    def _learn(self, schema: Schema | None, channel: Channel) -> None:
+    def _add_topic(self, schema: Schema | None, channel: Channel) -> None:
         if schema and channel.message_encoding in ("cdr", "ros1"):
-            package, *_, name = f"{schema.name}/{schema.name.rpartition('/')[2]}".split("/")
+            parts = schema.name.split("/")  # ROS 1 has no "msg" in the middle
+            package, name = parts[0], parts[-1]
             self.topics[channel.topic] = Topic(
                 channel.topic,
                 f"{package}/msg/{name}",
@@ -126,20 +127,21 @@ class RosbagsStorage:
         self._reader: Any = rosbag1.Reader(path) if ros1 else rosbag2.Reader(path)
         self._reader.open()
         self.topics = {
-            link.topic: Topic(
-                link.topic,
-                link.msgtype,
-                link.msgdef.data,
+            connection.topic: Topic(
+                connection.topic,
+                connection.msgtype,
+                connection.msgdef.data,
                 ros1,
-                _reliability(getattr(link.ext, "offered_qos_profiles", [])),
+                _reliability(getattr(connection.ext, "offered_qos_profiles", [])),
             )
-            for link in self._reader.connections
+            for connection in self._reader.connections
         }
 
     def records(self, topics: Collection[str], start: int | None) -> Iterator[Record]:
-        if links := [link for link in self._reader.connections if link.topic in topics]:
-            for link, time, data in self._reader.messages(links, start):
-                yield Record(link.topic, time, data)
+        connections = [connection for connection in self._reader.connections if connection.topic in topics]
+        if connections:  # to rosbags, none means all
+            for connection, time, data in self._reader.messages(connections, start):
+                yield Record(connection.topic, time, data)
 
 
 def _reliability(profiles: Collection[Any]) -> str:
