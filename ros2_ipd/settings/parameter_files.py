@@ -1,12 +1,16 @@
 """Which nodes to start, and with what. The launch files and `ipd live` both ask here."""
 
-import difflib
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import YAMLError
+
 from ros2_ipd.errors import IpdError
-from ros2_ipd.files import read_yaml
 from ros2_ipd.settings.base import parse, refuse_unknown
 from ros2_ipd.settings.nodes import NODE_PARAMETERS, NODES
 
@@ -17,44 +21,122 @@ STARTED_BY = {
 }
 """Nodes that run only if one of these is set."""
 
+KNOWN_PARAMETERS = {*NODE_PARAMETERS, "use_sim_time"}
+NEAR_MISS = 0.87  # difflib's ratio: about one wrong letter in eight
+TRUE_WORDS = ("true", "yes", "y", "on", "1")  # ROS reads YAML 1.1's booleans
+FALSE_WORDS = ("false", "no", "n", "off", "0")
+_NAME_PART = r"(\w+|\*|\*\*)"
+_SECTION_NAME = re.compile(rf"/?{_NAME_PART}(/{_NAME_PART})*", re.ASCII)
+
+Parameters = dict[str, Any]
+
 
 def node_parameters(
     file: Path | None, given: Mapping[str, Any], namespace: str = "", only: str | None = None
-) -> dict[str, dict[str, Any]]:
+) -> dict[str, Parameters]:
     """Each wanted node's checked parameters: those in `file`, overridden by those `given`."""
-    sections = _sections(read_yaml(file), file) if file else {}
+    sections = _read_sections(file) if file else {}
     nodes = {}
-    for name, kind in NODES.items():
-        mine = ("/**", name, f"/**/{name}", f"/{namespace.strip('/')}/{name}".replace("//", "/"))
-        values = {
-            key: value
-            for section, entries in sections.items()
-            if section in mine or f"/{section}" in mine
-            for key, value in entries.items()
-        }
-        values = {key: value for key, value in {**values, **given}.items() if value not in ("", None, [])}
-        asked = any(str(values.get(key, "")).lower() not in ("", "false", "0") for key in STARTED_BY.get(name, ()))
-        if not (name == only if only else asked or name not in STARTED_BY):
+    for node, kind in NODES.items():
+        values: Parameters = {}
+        for section, parameters in sections.items():  # as in rclpy, the later wins, and not the more specific
+            if _applies(section, namespace, node):
+                _refuse_near_misses(parameters, f"{file}, section {section}")
+                values.update(parameters)
+        values.update(given)
+        values = {key: value for key, value in values.items() if value not in ("", None, [])}
+        wanted = node == only if only else _is_started(node, values)
+        if not wanted:
             continue
-        settings = parse(
-            kind, {key: value for key, value in values.items() if key in kind.model_fields}, f"The {name}'s parameters"
-        )
-        nodes[name] = settings.model_dump(mode="json", exclude_defaults=True)
-        nodes[name]["use_sim_time"] = str(values.get("use_sim_time")).lower() in ("true", "1")
+        own = {key: value for key, value in values.items() if key in kind.model_fields}
+        nodes[node] = parse(kind, own, f"The {node}'s parameters").model_dump(mode="json", exclude_defaults=True)
+        nodes[node]["use_sim_time"] = str(values.get("use_sim_time")).lower() in TRUE_WORDS
     return nodes
 
 
-def _sections(content: Mapping[str, Any], file: Path, prefix: str = "") -> dict[str, dict[str, Any]]:
-    """Flatten `name: {ros__parameters: ...}` entries, which may nest by namespace."""
-    sections: dict[str, dict[str, Any]] = {}
-    for name, body in content.items():
-        if not isinstance(body, dict):
-            raise IpdError(f"{file}: {name} must stand under `/**:` and then `ros__parameters:`.")
-        if name != "ros__parameters":
-            sections |= _sections(body, file, f"{prefix}/{name}" if prefix else str(name))
-        elif prefix.rpartition("/")[2] in ("**", *NODES):
-            refuse_unknown(body, {*NODE_PARAMETERS, "use_sim_time"}, file)
-            sections[prefix] = body
-        elif set(body) & NODE_PARAMETERS and difflib.get_close_matches(prefix.rpartition("/")[2], NODES):
-            refuse_unknown([prefix.rpartition("/")[2]], NODES, file)
+def _is_started(node: str, values: Parameters) -> bool:
+    if node not in STARTED_BY:
+        return True
+    return any(key in values and str(values[key]).lower() not in FALSE_WORDS for key in STARTED_BY[node])
+
+
+def _applies(section: str, namespace: str, node: str) -> bool:
+    """As in rclpy, `*` is one part of a node's full name and `**` any number of them, or none.
+
+    Unlike there, a node's bare name applies in every namespace.
+    """
+    if section == node:
+        return True
+    wildcards = {"*": r"/\w+", "**": r"(/\w+)*"}
+    pattern = "".join(wildcards.get(part, f"/{re.escape(part)}") for part in section.removeprefix("/").split("/"))
+    full_name = "".join(f"/{part}" for part in (*namespace.split("/"), node) if part)
+    return re.fullmatch(pattern, full_name) is not None
+
+
+def _refuse_near_misses(parameters: Parameters, source: str) -> None:
+    """A wildcard such as /rover/** may serve other nodes too, so only a name much like one of ours is a mistake."""
+    near = [name for name in parameters if get_close_matches(name, KNOWN_PARAMETERS, cutoff=NEAR_MISS)]
+    refuse_unknown(near, KNOWN_PARAMETERS, source)
+
+
+def _read_sections(file: Path) -> dict[str, Parameters]:
+    """Each section's parameters. As in ROS, a repeated section adds to the first, and takes its place in the order."""
+    sections: dict[str, Parameters] = {}
+    for document in _read_documents(file):
+        for section, parameters in _flatten(document, "", file):
+            _check_section(section, parameters, file)
+            sections.setdefault(section, {}).update(parameters)
     return sections
+
+
+def _check_section(section: str, parameters: Parameters, file: Path) -> None:
+    """Refuse what is meant for our nodes, in whichever namespace, and could never reach them."""
+    node = section.rpartition("/")[2]
+    if section in ("/**", "**") or node in NODES:
+        refuse_unknown(parameters, KNOWN_PARAMETERS, file)
+    if NODE_PARAMETERS.isdisjoint(parameters):
+        return
+    if not _SECTION_NAME.fullmatch(section):
+        raise IpdError(
+            f"{file}: `ros__parameters:` stands under {section!r}, which names no node. "
+            "Write a name such as /rover/scorer, in which * stands for one whole part and ** for any number."
+        )
+    if get_close_matches(node, NODES):
+        refuse_unknown([node], NODES, file)
+
+
+class _Entries(list[tuple[Any, Any]]):
+    """A YAML mapping's keys and values, in order. ROS allows a key to repeat, which `read_yaml` refuses."""
+
+
+class _EntriesConstructor(SafeConstructor):
+    def construct_entries(self, node: Any) -> _Entries:
+        self.flatten_mapping(node)
+        return _Entries(self.construct_pairs(node, deep=True))
+
+
+_EntriesConstructor.add_constructor("tag:yaml.org,2002:map", _EntriesConstructor.construct_entries)
+
+
+def _read_documents(file: Path) -> list[_Entries]:
+    yaml = YAML(typ="safe")
+    yaml.Constructor = _EntriesConstructor
+    try:
+        documents = [document for document in yaml.load_all(file.read_bytes()) if document is not None]
+    except (YAMLError, ValueError, RecursionError) as error:
+        raise IpdError(f"{file} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not all(isinstance(document, _Entries) for document in documents):
+        raise IpdError(f"{file} must hold lines of `name: value`.")
+    return documents
+
+
+def _flatten(entries: _Entries, section: str, file: Path) -> Iterator[tuple[str, Parameters]]:
+    """Each `ros__parameters` block, with the names that it is nested under joined into one."""
+    for key, body in entries:
+        if not isinstance(body, _Entries):
+            raise IpdError(f"{file}: {key} must stand under `/**:` and then `ros__parameters:`.")
+        if key == "ros__parameters":
+            yield section, {str(name): value for name, value in body}
+        else:
+            separator = "/" if section and not section.endswith("/") else ""
+            yield from _flatten(body, f"{section}{separator}{key}", file)
