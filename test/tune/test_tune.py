@@ -1,9 +1,16 @@
+from pathlib import Path
+
+import numpy as np
 import pytest
 from frames import render_frames, write_folders
+from ruamel.yaml import YAML
 
 from ros2_ipd.settings.rendering import Effects
 
 QUICK = ("--image-size", 480, "--trials", 9)
+NO_SEARCH = ("--image-size", 320, "--trials", 0)
+RELEASED_EFFECTS = Path(__file__).parents[1] / "released/0.1.0/tuned/effects.yaml"
+NEUTRAL = Effects().model_dump()
 
 
 def test_hidden_effects_are_found_and_apply_to_scoring(ipd, tmp_path):
@@ -22,9 +29,47 @@ def test_hidden_effects_are_found_and_apply_to_scoring(ipd, tmp_path):
     assert tuned["ipd"] < 0.3 * plain["ipd"] and tuned["settings"]["effects"] == found["effects"]
 
 
-def test_it_says_so_when_nothing_helped(ipd, lunar):
-    found = ipd.json("tune", lunar[1], lunar[1], "--frames", 6, "--image-size", 480, "--trials", 0)
-    assert not found["helped"] and found["effects"] == Effects().model_dump() and "Nothing" in found["verdict_text"]
+@pytest.fixture(scope="module")
+def slightly_darker():
+    """A real camera that gives the search something to try, and enough frames for a noise floor on half of them."""
+    return render_frames(28, Effects(exposure=0.9), width=320, height=200)
+
+
+def carelessly_labelled(frames, side, seed):
+    """Each true box slips by an eighth of its size, in a direction of its own."""
+    rng, changed = np.random.default_rng(seed), []
+    for frame in frames:
+        truth = getattr(frame, side).truth
+        slips = (truth[:, 2:] - truth[:, :2]) / 8 * rng.choice([-1, 1], (len(truth), 2))
+        changed.append(frame.changed(side, truth=truth + np.tile(slips, 2)))
+    return changed
+
+
+def test_a_gap_in_the_labels_is_not_mended_by_effects(ipd, tmp_path, slightly_darker):
+    frames = carelessly_labelled(slightly_darker, "real", seed=0)
+    found = ipd.json("tune", *write_folders(tmp_path, frames), *NO_SEARCH, "--out", tmp_path / "out")
+    assert found["before"]["ipd"] > found["before"]["noise_floor"]
+    assert found["verdict_text"].startswith("Nothing helped") and not found["helped"]
+    assert found["tried"] != NEUTRAL and found["effects"] == NEUTRAL
+    assert YAML().load(tmp_path / "out/effects.yaml") == {"format": 1, **NEUTRAL}
+
+
+def test_there_is_nothing_to_mend_where_the_gap_is_within_noise(ipd, tmp_path, slightly_darker):
+    frames = carelessly_labelled(carelessly_labelled(slightly_darker, "real", seed=0), "sim", seed=1)
+    found = ipd.json("tune", *write_folders(tmp_path, frames), *NO_SEARCH)
+    assert 0 < found["before"]["ipd"] <= found["before"]["noise_floor"]
+    assert found["verdict_text"].startswith("Nothing to mend") and not found["helped"]
+    assert found["tried"] != NEUTRAL and found["effects"] == NEUTRAL
+
+
+def test_effects_that_release_0_1_0_wrote_apply_to_scoring(ipd, tmp_path):
+    written = YAML().load(RELEASED_EFFECTS)
+    del written["format"]
+    folders = write_folders(tmp_path, render_frames(4, Effects(**written)))
+    plain = ipd.json("score", *folders, "--image-size", 480)
+    tuned = ipd.json("score", *folders, "--image-size", 480, "--sim-effects", RELEASED_EFFECTS)
+    assert tuned["settings"]["effects"] == written
+    assert tuned["mean_iou_real"] == plain["mean_iou_real"] and tuned["ipd"] < 0.5 * plain["ipd"]
 
 
 def test_it_cannot_win_by_blinding_the_detector(ipd, tmp_path):
