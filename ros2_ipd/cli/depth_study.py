@@ -20,7 +20,10 @@ def run(options: Options) -> int:
     from ros2_ipd.depth.accuracy import accuracy_text
     from ros2_ipd.training.study import run_study
 
-    for finding in run_study(options.out, options.size, options.epochs, options.every):
+    findings, steps_taken = run_study(options.out, options.size, options.epochs, options.every)
+    if not steps_taken:
+        print("No step is left to take: these are the networks of an earlier run, which finished.")
+    for finding in findings:
         print(f"{finding.title}: {accuracy_text(finding.accuracy)}")
     print(f"Wrote {options.out / 'report.html'}")
     return 0

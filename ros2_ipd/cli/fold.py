@@ -16,8 +16,9 @@ class Options(FoldSettings):
 
 
 def run(options: Options) -> int:
-    from ros2_ipd.datasets.data_set import claim_folder, fold_folder
+    from ros2_ipd.datasets.folded_set import fold_folder
+    from ros2_ipd.datasets.frame_files import bundle_files
 
-    claim_folder(options.out, options.model_dump(mode="json", exclude={"out"}))
-    print(f"{options.out} holds {fold_folder(options.folder, options.out, options.factor, options.along_rays)} frames.")
+    fold_folder(options.folder, options.out, options.factor, options.along_rays)
+    print(f"{options.out} holds {len(bundle_files(options.out))} frames.")
     return 0

@@ -6,6 +6,8 @@ from pydantic import Field
 
 from ros2_ipd.settings.rendering import BundleSettings, Effects, Sun
 
+INPUTS = {"scene", "camera", "poses"}
+
 
 class Options(Effects, Sun, BundleSettings):
     out: Path = Field(description="Folder for the data set. Run again to carry on.")
@@ -25,19 +27,34 @@ def run(options: Options) -> int:
     from ros2_ipd.camera.calibration import read_calibration
     from ros2_ipd.camera.pinhole import Camera
     from ros2_ipd.camera.poses import read_poses
-    from ros2_ipd.datasets.data_set import claim_folder, render_shots
+    from ros2_ipd.datasets.data_set import claim_folder, write_missing_frames
+    from ros2_ipd.datasets.frame_files import bundle_files
+    from ros2_ipd.datasets.recipe import Recipe
+    from ros2_ipd.datasets.rendered_set import pose_inputs, render_inputs, rendered_frames
     from ros2_ipd.datasets.shots import plan_shots
     from ros2_ipd.limits import check_grid
+    from ros2_ipd.render.scene_file import is_built_in
 
     camera = Camera.centred(options.width, options.height, float(options.width), np.eye(4))
     if options.camera:
         camera = camera_from(read_calibration(options.camera), np.eye(4), options.rectified)
     check_grid(camera.width, camera.height, options.factor)
-    shots = plan_shots(
-        options.scene, camera, options, options.count, read_poses(options.poses) if options.poses else None
-    )
+    poses = read_poses(options.poses) if options.poses else None
+    shots = plan_shots(options.scene, camera, options, options.count, poses)
     shots[0].scene()  # a bad scene fails before the folder is claimed
-    claim_folder(options.out, options.model_dump(mode="json", exclude={"out", "count"}))
-    render_shots(options.out, shots, options.factor, options)
-    print(f"{options.out} holds {len(shots)} frames.")
+
+    recipe = Recipe(
+        settings=options.model_dump(mode="json", exclude={"out", "count", *INPUTS}),
+        names=options.model_dump(mode="json", include=INPUTS),
+        inputs=render_inputs(options.scene, camera, has_poses=poses is not None),
+        file_inputs=pose_inputs(poses, options.poses) if poses and options.poses else {},
+        reads_files=bool(options.camera or options.poses) or not is_built_in(options.scene),
+    )
+    frames = rendered_frames(shots, options.factor, options)
+    written = len(bundle_files(options.out))
+    if written > len(frames):  # an earlier run had a larger --count
+        frames = rendered_frames(plan_shots(options.scene, camera, options, written, poses), options.factor, options)
+    claim_folder(options.out, recipe, frames)
+    write_missing_frames(options.out, frames[: len(shots)], "Rendering")
+    print(f"{options.out} holds {len(bundle_files(options.out))} frames.")
     return 0

@@ -22,14 +22,20 @@ class Options(Settings):
 
 def run(options: Options) -> int:
     from ros2_ipd.depth.accuracy import accuracy_text, depth_accuracy
-    from ros2_ipd.training.depth import OBJECTIVES, depth_range, predictions, split_by_sequence, train_depth
+    from ros2_ipd.training.depth import OBJECTIVES, depth_range, predictions, train_depth
     from ros2_ipd.training.depth_data import BundleDataset
+    from ros2_ipd.training.split import split_by_sequence
 
-    data = BundleDataset(options.data, OBJECTIVES[options.loss][0], (options.crop, options.crop), flip=True)
+    data = BundleDataset(options.data, OBJECTIVES[options.loss].target, (options.crop, options.crop), flip=True)
     train, test = split_by_sequence(data.frames.sequences)
     depths = depth_range(data.frames, train)
-    network, losses = train_depth(data, train, options.loss, depths, options.epochs, options.out, options.imagenet)
-    print(f"Wrote {options.out / 'depth.pt'}, for {depths[0]:.2f} to {depths[1]:.2f} m.")
-    print(f"The loss went from {losses[0]:.4f} to {losses[-1]:.4f} on {len(train)} frames.")
-    print(f"On {len(test)} held-out frames, {accuracy_text(depth_accuracy(predictions(network, data.frames, test)))}.")
+    network, history = train_depth(data, train, options.loss, depths, options.epochs, options.out, options.imagenet)
+    model, losses = options.out / "depth.pt", history.losses
+    if history.steps_taken:
+        print(f"Wrote {model}, for {depths[0]:.2f} to {depths[1]:.2f} m.")
+        print(f"The loss went from {losses[0]:.4f} to {losses[-1]:.4f} on {len(train)} frames.")
+    else:
+        print(f"No step is left to take: {model} is the network of an earlier run, which finished.")
+    accuracy = depth_accuracy(predictions(network, data.frames, test))
+    print(f"On {len(test)} held-out frames, {accuracy_text(accuracy)}.")
     return 0

@@ -21,14 +21,20 @@ class Options(Settings):
 
 def run(options: Options) -> int:
     from ros2_ipd.datasets.lunar_set import render_lunar_set
+    from ros2_ipd.render.lunar.shots import SHOTS_PER_WORLD
     from ros2_ipd.training.detector import train_detector
     from ros2_ipd.training.examples import read_examples
 
-    folder = options.folder or options.out / "lunar"
-    if not options.folder:
-        render_lunar_set(folder, options.worlds)
-    examples, names = read_examples(folder, options.image_size)
-    print(
-        f"Wrote {train_detector(examples, names, options.image_size, options.steps, options.out, options.start_from)}"
-    )
+    if options.folder:
+        examples, names = read_examples(options.folder, options.image_size)
+    else:
+        render_lunar_set(options.out / "lunar", options.worlds)
+        examples, names = read_examples(options.out / "lunar", options.image_size)
+        examples = examples[: options.worlds * SHOTS_PER_WORLD]  # an earlier run may have rendered more
+    history = train_detector(examples, names, options.image_size, options.steps, options.out, options.start_from)
+    model = options.out / "detector.pt"
+    if history.steps_taken:
+        print(f"Wrote {model}")
+    else:
+        print(f"No step is left to take: {model} is the network of an earlier run, which finished.")
     return 0

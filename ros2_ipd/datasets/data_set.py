@@ -1,95 +1,74 @@
-"""Write a data set of pictures, labels and bundles."""
+"""Write a data set of pictures, labels and bundles, or carry on with one."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 from tqdm import tqdm
 
-from ros2_ipd.camera.calibrated import calibration_of, camera_from
-from ros2_ipd.camera.calibration import format_calibration, read_calibration
-from ros2_ipd.camera.sensor import capture
-from ros2_ipd.datasets.folding import DepthFrame, fold_frame
-from ros2_ipd.datasets.shots import Shot
+from ros2_ipd.datasets.frame_files import FrameFiles, bundle_files, differing_file, write_frame
+from ros2_ipd.datasets.recipe import (
+    FILE,
+    FORMAT_WITHOUT_FINGERPRINTS,
+    Recipe,
+    changed_input,
+    changed_setting,
+    read_record,
+    write_recipe,
+)
 from ros2_ipd.errors import IpdError
-from ros2_ipd.files import read_yaml, write_whole
-from ros2_ipd.settings.rendering import Effects
-from ros2_ipd.sources.images import SUFFIXES, decompress, encode_image, read_image
-from ros2_ipd.sources.labels.yolo import format_yolo
-
-FORMAT = 1
 
 
-def claim_folder(out: Path, recipe: Mapping[str, Any]) -> None:
-    """Record how the set is made, and refuse to add to one that was made otherwise."""
-    file, wanted = out / "dataset.json", json.loads(json.dumps({"format": FORMAT, **recipe}))
-    if file.exists():
-        found = read_yaml(file)
-        if changed := [
-            f"{key} is {found.get(key)}, not {value}" for key, value in wanted.items() if found.get(key) != value
-        ]:
-            raise IpdError(f"{out} holds another data set: its {changed[0]}. Choose another --out.")
-    elif out.exists() and any(out.iterdir()):
-        raise IpdError(f"{out} holds other files. Choose an empty --out.")
-    write_whole(file, json.dumps(wanted, indent=2))
+class PlannedFrame(NamedTuple):
+    name: str
+    make: Callable[[], FrameFiles]
+    paths: Sequence[str]
+    """It is made if the set lacks any of these."""
 
 
-def is_written(out: Path, name: str) -> bool:
-    return (out / "bundles" / f"{name}.ipdb").exists()
+def claim_folder(out: Path, recipe: Recipe, frames: Sequence[PlannedFrame]) -> None:
+    """Record how the set is made, and refuse to add to one that was made otherwise.
+
+    `frames` must cover those that `out` already holds.
+    """
+    record = read_record(out)
+    contents = {file.name for file in out.iterdir()} if out.exists() else set()
+    if record is None:
+        if FILE in contents:
+            raise IpdError(f"{out / FILE} is damaged, or is another program's. Choose an empty --out.")
+        if contents:
+            raise IpdError(f"{out} holds other files. Choose an empty --out.")
+    elif contents != {FILE}:  # with nothing written yet, there is nothing to mix
+        difference = _difference(out, record, recipe, frames)
+        if difference:
+            raise IpdError(f"{out} holds another data set: {difference}. Choose another --out.")
+    write_recipe(out, recipe)
 
 
-def write_frame(out: Path, name: str, frame: DepthFrame) -> None:
-    """The bundle goes last, and so marks the frame as whole."""
-    if frame.camera and not (out / "camera.yaml").exists():
-        write_whole(out / "camera.yaml", format_calibration(calibration_of(frame.camera)))
-    if frame.image is not None:
-        write_whole(out / "images" / f"{name}.png", encode_image(frame.image))
-    write_whole(out / "bundles" / f"{name}.ipdb", frame.bundle.to_bytes())
+def write_missing_frames(out: Path, frames: Sequence[PlannedFrame], activity: str) -> None:
+    """`activity` labels the progress bar."""
+    for frame in tqdm(frames, activity, unit="frame", disable=None):
+        if not all((out / path).exists() for path in frame.paths):
+            write_frame(out, frame.name, frame.make())
 
 
-def render_shots(out: Path, shots: Sequence[Shot], factor: int, effects: Effects) -> None:
-    """Render the shots that `out` lacks."""
-    for number, shot in enumerate(tqdm(shots, "Rendering", unit="frame", disable=None)):
-        if is_written(out, shot.name):
-            continue
-        scene, camera = shot.scene(), shot.camera()
-        view, names = (
-            scene.render(camera, shot.sun, factor),
-            sorted({mesh.label for mesh in scene.meshes if mesh.label}),
-        )
-        smooth, aliased = (
-            capture(light[..., ::-1], effects, np.random.default_rng(number))
-            for light in (view.colour, view.aliased_colour)
-        )
-        write_whole(out / "classes.txt", "".join(f"{name}\n" for name in names))
-        write_whole(out / "labels" / f"{shot.name}.txt", format_yolo(view.boxes, (camera.width, camera.height), names))
-        write_whole(out / "aliased" / f"{shot.name}.png", encode_image(aliased))
-        write_whole(out / "poses" / f"{shot.name}.json", json.dumps(camera.pose.tolist()))
-        write_frame(out, shot.name, DepthFrame(scene.render_bundle(camera, factor), smooth, camera))
+def _difference(out: Path, record: Mapping[str, Any], recipe: Recipe, frames: Sequence[PlannedFrame]) -> str | None:
+    if setting := changed_setting(record, recipe):
+        return setting
+    if record["format"] != FORMAT_WITHOUT_FINGERPRINTS:
+        return changed_input(out, record, recipe)
+    if not recipe.reads_files and all(record.get(kind) == name for kind, name in recipe.names.items()):
+        return None
+    return _differing_frame(out, frames)
 
 
-def fold_folder(folder: Path, out: Path, factor: int, along_rays: bool) -> int:
-    """Fold each file of `folder`/depth that `out` lacks, and return how many there are."""
-    files = sorted(
-        file for file in (folder / "depth").glob("[!.]*") if file.suffix.lower() in (".npy", ".png", ".tif", ".tiff")
-    )
-    if not files:
-        raise IpdError(f"{folder / 'depth'} holds no .npy, .tif or .png depth images.")
-    colours = {file.stem: file for file in (folder / "images").glob("*") if file.suffix.lower() in SUFFIXES}
-    camera = (
-        camera_from(read_calibration(folder / "camera.yaml"), np.eye(4)) if (folder / "camera.yaml").exists() else None
-    )
-    for file in tqdm(files, "Folding", unit="frame", disable=None):
-        if is_written(out, file.stem):
-            continue
-        try:
-            depth = (
-                np.load(file, mmap_mode="r") if file.suffix.lower() == ".npy" else decompress(file.read_bytes(), "It")
-            )
-            colour = read_image(colours[file.stem]) if file.stem in colours else None
-            write_frame(out, file.stem, fold_frame(depth, colour, camera, factor, along_rays))
-        except (IpdError, ValueError, EOFError) as error:
-            raise IpdError(f"{file}: {error}") from None
-    return len(files)
+def _differing_frame(out: Path, frames: Sequence[PlannedFrame]) -> str | None:
+    """Make every written frame again and compare, since a change of input may show in only one."""
+    planned = {frame.name: frame for frame in frames}
+    for bundle in tqdm(bundle_files(out), "Checking", unit="frame", disable=None, leave=False):
+        name = bundle.stem
+        if name not in planned:
+            return f"the present input has no frame {name}"
+        if path := differing_file(out, name, planned[name].make()):
+            return f"its {path} is not what the present input gives"
+    return None

@@ -1,14 +1,17 @@
 """Pictures with depth bundles, from a rendered folder or from a bag of the bundled_depth node."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ros2_ipd.arrays import Array, Pixels
+from ros2_ipd.datasets.frame_files import bundle_files
+from ros2_ipd.datasets.recipe import read_record
 from ros2_ipd.depth.bundle import DepthBundle
 from ros2_ipd.errors import IpdError
+from ros2_ipd.fingerprint import fingerprint
 from ros2_ipd.sources.bags.bag import Bag
 from ros2_ipd.sources.bags.index import index_bag
 from ros2_ipd.sources.bags.messages import BUNDLE_TYPE
@@ -16,7 +19,9 @@ from ros2_ipd.sources.bags.parts import bag_files
 from ros2_ipd.sources.images import decode_image, read_image, size_of
 from ros2_ipd.stamps import SECOND, match_laps
 
-NEW_SEQUENCE = 2 * SECOND  # a pause in a bag
+# In a bag, a pause that is longer than both of these starts a new sequence.
+PAUSE = 2 * SECOND
+PAUSE_IN_FRAMES = 5
 
 
 @dataclass(frozen=True)
@@ -42,12 +47,23 @@ class DepthFrames:
             raise IpdError(f"{self.source}, frame {frame}: {error}") from None
         return image, bundle
 
+    def fingerprint(self) -> str:
+        """Of every frame's pixels, depths and sequence, wherever they are stored."""
+        return fingerprint(self._contents())
+
+    def _contents(self) -> Iterator[bytes | str]:
+        for frame, sequence in enumerate(self.sequences):
+            image, bundle = self[frame]
+            yield f"{sequence} {image.shape} {bundle.factor}"
+            yield from (image.tobytes(), bundle.planes.tobytes(), bundle.kept_samples.tobytes())
+
 
 def read_depth_frames(source: Path, aliased: bool = False) -> DepthFrames:
     """With `aliased`, a folder's pictures are those of one sample a pixel."""
     if bag_files(source):
         return _from_bag(source)
-    bundles = sorted(file for file in (source / "bundles").glob("*.ipdb") if not file.name.startswith("."))
+    read_record(source)  # refuses a later format
+    bundles = bundle_files(source)
     if not bundles:
         raise IpdError(f"{source} holds no bundles/*.ipdb and no bag. Make a data set with `ipd render`.")
     images = source / ("aliased" if aliased else "images")
@@ -73,9 +89,10 @@ def _from_bag(source: Path) -> DepthFrames:
     if not len(whole):
         raise IpdError(f"{source}: no bundle has a picture with its stamp.")
     steps = np.diff(bundles.stamps[whole], prepend=bundles.stamps[whole[0]])
+    starts_sequence = (steps < 0) | (steps > max(PAUSE, PAUSE_IN_FRAMES * np.median(steps)))
     return DepthFrames(
         source,
-        ((steps < 0) | (steps > max(NEW_SEQUENCE, 5 * np.median(steps)))).cumsum().astype(str).tolist(),
+        starts_sequence.cumsum().astype(str).tolist(),
         lambda frame: decode_image(images.topic.decode(images[partner[whole[frame]]]), colour),
         lambda frame: bytes(bundles.topic.decode(bundles[whole[frame]]).data),
     )

@@ -1,6 +1,6 @@
 """Where to put the camera for a rendered data set."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
@@ -13,7 +13,11 @@ from ros2_ipd.render.scene import Scene
 from ros2_ipd.render.scene_file import load_scene
 from ros2_ipd.settings.rendering import Sun
 
-SEQUENCE = 10  # frames
+DEFAULT_COUNT = 100  # frames on arcs
+ARC_FRAMES = 10
+ARC_STEP = 0.06  # radians from one frame to the next
+ARC_PITCH = (0.3, 0.7)  # radians below the horizon
+ARC_DISTANCE = (0.7, 1.2)  # in radii of the scene
 
 
 @dataclass(frozen=True)
@@ -26,40 +30,50 @@ class Shot:
     sun: Sun
 
 
-def cube_shots(side: int) -> Iterator[Shot]:
-    """The depth study's 960 frames."""
-    for background in cubes.BACKGROUNDS:
-        for frame in range(cubes.FRAMES):
-            scene = partial(cubes.cube_scene, background, frame / cubes.FRAMES)
-            yield Shot(f"{background:03}m_{frame:02}", scene, partial(cubes.cube_camera, side), cubes.LIGHT)
-
-
 def plan_shots(name: str, camera: Camera, sun: Sun, count: int | None, poses: Poses | None) -> list[Shot]:
     """At `poses`, or else on short arcs around the scene. Plain "lunar" is a new world for each arc."""
-    if name == "cubes" and not poses:
-        return list(cube_shots(camera.width))[:count]
-    load = lru_cache(1)(load_scene)
     if poses:
-        return [
-            Shot(
-                f"pose_{stamp:019}",
-                partial(load, name),
-                partial(replace, camera, pose=pose_matrix(row) @ camera.pose),
-                sun,
-            )
-            for stamp, row in zip(poses.stamps.tolist(), poses.values, strict=True)
-        ][:count]
-    shots = []
-    for sequence, step in (divmod(frame, SEQUENCE) for frame in range(count or 100)):
-        scene = partial(load, f"lunar:{sequence}" if name == "lunar" else name)
-        shots.append(Shot(f"{sequence:05}_{step}", scene, partial(_circling, scene, camera, sequence, step), sun))
-    return shots
+        return list(_pose_shots(name, camera, sun, poses))[:count]
+    if name == "cubes":
+        return list(cube_shots(camera.width))[:count]
+    return list(_arc_shots(name, camera, sun, count or DEFAULT_COUNT))
 
 
-def _circling(scene: Callable[[], Scene], camera: Camera, sequence: int, step: int) -> Camera:
+def cube_shots(side: int, backgrounds: Sequence[int] = cubes.BACKGROUNDS) -> Iterator[Shot]:
+    """The depth study's frames: one sequence for each background."""
+    for background in backgrounds:
+        for frame in range(cubes.FRAMES):
+            scene = partial(cubes.cube_scene, background, frame / cubes.FRAMES)
+            name = f"{cube_sequence(background)}_{frame:02}"
+            yield Shot(name, scene, partial(cubes.cube_camera, side), cubes.LIGHT)
+
+
+def cube_sequence(background: int) -> str:
+    return f"{background:03}m"
+
+
+def pose_name(stamp: int) -> str:
+    return f"pose_{stamp:019}"
+
+
+def _pose_shots(name: str, camera: Camera, sun: Sun, poses: Poses) -> Iterator[Shot]:
+    scene = partial(lru_cache(1)(load_scene), name)
+    for stamp, row in zip(poses.stamps.tolist(), poses.values, strict=True):
+        yield Shot(pose_name(stamp), scene, partial(replace, camera, pose=pose_matrix(row) @ camera.pose), sun)
+
+
+def _arc_shots(name: str, camera: Camera, sun: Sun, count: int) -> Iterator[Shot]:
+    load = lru_cache(1)(load_scene)
+    for frame in range(count):
+        arc, step = divmod(frame, ARC_FRAMES)
+        scene = partial(load, f"lunar:{arc}" if name == "lunar" else name)
+        yield Shot(f"{arc:05}_{step}", scene, partial(_camera_on_arc, scene, camera, arc, step), sun)
+
+
+def _camera_on_arc(scene: Callable[[], Scene], camera: Camera, arc: int, step: int) -> Camera:
     centre, radius = scene().reach
-    rng = np.random.default_rng(sequence)
-    bearing, pitch = rng.uniform(0, 2 * np.pi) + 0.06 * step, rng.uniform(0.3, 0.7)
-    pose = optical_pose(centre, bearing, pitch)
-    pose[:3, 3] -= radius * rng.uniform(0.7, 1.2) * pose[:3, 2]
+    rng = np.random.default_rng(arc)
+    bearing = rng.uniform(0, 2 * np.pi) + ARC_STEP * step
+    pose = optical_pose(centre, bearing, pitch_down=rng.uniform(*ARC_PITCH))
+    pose[:3, 3] -= radius * rng.uniform(*ARC_DISTANCE) * pose[:3, 2]
     return replace(camera, pose=pose)

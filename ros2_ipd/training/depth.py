@@ -1,32 +1,44 @@
 """Train a depth network on bundles."""
 
+import math
 import os
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from ros2_ipd.arrays import Floats, Pixels
+from ros2_ipd.arrays import Floats, Ints, Pixels
 from ros2_ipd.datasets.depth_frames import DepthFrames
 from ros2_ipd.depth import losses
 from ros2_ipd.depth.bundle import DepthBundle
 from ros2_ipd.errors import IpdError
+from ros2_ipd.fingerprint import fingerprint
+from ros2_ipd.training.checkpoint import Recipe
 from ros2_ipd.training.depth_data import BundleDataset, Target, collate, image_tensor
 from ros2_ipd.training.depth_network import DepthNetwork
-from ros2_ipd.training.loop import best_device, mixed_precision, optimise
+from ros2_ipd.training.loop import History, best_device, mixed_precision, optimise
 
-BATCH, LEARNING_RATE, HELD_OUT = 8, 1e-3, 0.2
+BATCH = 8
+LEARNING_RATE = 1e-3
 IMAGENET = "timm/resnet18.a1_in1k"
-OBJECTIVES: dict[str, tuple[Target, Callable[..., torch.Tensor]]] = {
-    "mean": ("mean", losses.log_mse),
-    "centre": ("centre", losses.log_mse),
-    "closest_sample": ("compact", losses.closest_sample_loss),
-    "nearest_surface": ("compact", losses.nearest_surface_loss),
-    "two_layer": ("compact", losses.two_layer_loss),
+RANGE_FRAMES = 100  # at most so many are looked at for the range of depths
+NEAR_MARGIN, FAR_MARGIN = 0.7, 1.4  # factors on the least and the greatest depth
+
+
+class Objective(NamedTuple):
+    target: Target
+    loss: Callable[..., torch.Tensor]
+
+
+OBJECTIVES = {
+    "mean": Objective("mean", losses.log_mse),
+    "centre": Objective("centre", losses.log_mse),
+    "closest_sample": Objective("compact", losses.closest_sample_loss),
+    "nearest_surface": Objective("compact", losses.nearest_surface_loss),
+    "two_layer": Objective("compact", losses.two_layer_loss),
 }
 
 
@@ -38,60 +50,55 @@ def train_depth(
     epochs: int,
     out: Path,
     imagenet: bool = False,
-) -> tuple[DepthNetwork, list[float]]:
-    """Train on some of `data`, whose target is the objective's. Writes `out`/depth.pt; returns the losses too."""
+) -> tuple[DepthNetwork, History]:
+    """Train on some of `data`, whose target is the objective's. Writes `out`/depth.pt."""
     torch.manual_seed(0)
     device, network = best_device(), DepthNetwork(*depths, two_layers=objective == "two_layer")
     if imagenet:
         network.encoder.load_state_dict(_imagenet_weights(), strict=False)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    steps = -(-len(frames) // BATCH)
+    batches = math.ceil(len(frames) / BATCH)  # in an epoch
 
     @lru_cache(1)
-    def order(epoch: int) -> Any:
-        return np.resize(np.random.default_rng(epoch).permutation(frames), (steps, BATCH))
+    def order(epoch: int) -> Ints:
+        return np.resize(np.random.default_rng(epoch).permutation(frames), (batches, BATCH))
 
     def loss_at(step: int, rng: np.random.Generator) -> torch.Tensor:
-        items = [data.draw(frame, rng) for frame in order(step // steps)[step % steps]]
+        epoch, batch = divmod(step, batches)
+        items = [data.draw(frame, rng) for frame in order(epoch)[batch]]
         if len({image.shape for image, _ in items}) > 1:
             raise IpdError(f"The images in {data.frames.source} differ in size. Pass a --crop that fits them all.")
         images, target = collate(items)
         with mixed_precision(device):
             outputs = network.outputs(images.to(device, memory_format=torch.channels_last))
-        return OBJECTIVES[objective][1](*outputs, target.to(device))
+        return OBJECTIVES[objective].loss(*outputs, target.to(device))
 
-    recipe = f"{objective} on {len(frames)} frames from {depths[0]:.3g} to {depths[1]:.3g} m for {epochs} epochs"
-    history = optimise(
-        network, loss_at, steps * epochs, LEARNING_RATE, out / "checkpoint.pt", recipe + ", from ImageNet" * imagenet
+    summary = f"{objective} on {len(frames)} frames from {depths[0]:.3g} to {depths[1]:.3g} m for {epochs} epochs"
+    if imagenet:
+        summary += ", from ImageNet"
+    recipe = Recipe(
+        summary,
+        settings={"crop": data.crop, "flip": data.flip, "range of depths": depths},
+        fingerprints={"data": data.frames.fingerprint(), "held-out frames": fingerprint(map(str, frames))},
     )
+    history = optimise(network, loss_at, batches * epochs, LEARNING_RATE, out / "checkpoint.pt", recipe)
     network.save(out / "depth.pt")
     return network, history
 
 
-def split_by_sequence(sequences: Sequence[str]) -> tuple[list[int], list[int]]:
-    """Frames to train on and frames to test on. A lone sequence gives up its end, after a gap."""
-    names = list(dict.fromkeys(sequences))
-    if len(sequences) < 4:
-        raise IpdError(f"{len(sequences)} frames are too few to train on and to test on.")
-    if len(names) == 1:
-        start = int(len(sequences) * (1 - HELD_OUT))
-        return list(range(start - start // 10)), list(range(start, len(sequences)))
-    sizes, held = Counter(sequences), set[str]()
-    for name in np.random.default_rng(0).permutation(names).tolist():
-        if sum(sizes[other] for other in (*held, name)) <= max(HELD_OUT * len(sequences), min(sizes.values())):
-            held.add(name)
-    frames = range(len(sequences))
-    return [k for k in frames if sequences[k] not in held], [k for k in frames if sequences[k] in held]
-
-
 def depth_range(data: DepthFrames, frames: Sequence[int]) -> tuple[float, float]:
     """The depths in a sample of the frames, with room to spare: a sigmoid never reaches its ends."""
-    hits = [
-        depth[np.isfinite(depth)] for frame in frames[:: 1 + len(frames) // 100] for depth in [data[frame][1].centre()]
-    ]
-    if not (hits := [depth for depth in hits if len(depth)]):
+    stride = 1 + len(frames) // RANGE_FRAMES
+    nearest, farthest = math.inf, 0.0
+    for frame in frames[::stride]:
+        _, bundle = data[frame]
+        depth = bundle.centre()
+        hits = depth[np.isfinite(depth)]
+        if len(hits):
+            nearest, farthest = min(nearest, float(hits.min())), max(farthest, float(hits.max()))
+    if nearest == math.inf:
         raise IpdError(f"No pixel in {data.source} has a depth.")
-    return 0.7 * float(min(map(np.min, hits))), 1.4 * float(max(map(np.max, hits)))
+    return NEAR_MARGIN * nearest, FAR_MARGIN * farthest
 
 
 def _imagenet_weights() -> dict[str, torch.Tensor]:
@@ -119,6 +126,8 @@ def predictions(
 
 def predict(network: DepthNetwork, image: Pixels) -> Floats:
     """(H, W) metres for a decoded picture."""
+    device = next(network.parameters()).device
     with torch.inference_mode():
-        depth: Floats = network(image_tensor(image)[None].to(next(network.parameters()).device))[0].cpu().numpy()
+        batch = image_tensor(image)[None].to(device)
+        depth: Floats = network(batch)[0].cpu().numpy()
     return depth

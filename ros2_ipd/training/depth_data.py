@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -35,7 +35,7 @@ class BundleDataset(Dataset[Item]):
         aliased: bool = False,
     ) -> None:
         self.frames = read_depth_frames(Path(source), aliased)
-        self._target, self._crop, self._flip = target, crop, flip
+        self.target, self.crop, self.flip = target, crop, flip
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -46,24 +46,23 @@ class BundleDataset(Dataset[Item]):
     def draw(self, index: int, rng: np.random.Generator) -> Item:
         """An item whose crop and flip come from `rng`."""
         image, bundle = self.frames[index]
-        if self._crop:
-            height, width = np.minimum(self._crop, bundle.shape).tolist()
+        if self.crop:
+            height, width = np.minimum(self.crop, bundle.shape).tolist()
             top, left = rng.integers(0, np.subtract(bundle.shape, (height, width)) + 1).tolist()
             image, bundle = image[top : top + height, left : left + width], bundle.cropped(top, left, height, width)
-        if self._flip and rng.random() < 0.5:
+        if self.flip and rng.random() < 0.5:
             image, bundle = image[:, ::-1], bundle.mirrored()
-        if self._target == "compact":
+        if self.target == "compact":
             return image_tensor(image), CompactDepth.from_bundle(bundle)
-        return image_tensor(image), torch.from_numpy(getattr(bundle, self._target)())
+        return image_tensor(image), torch.from_numpy(getattr(bundle, self.target)())
 
 
 def collate(items: Sequence[Item]) -> Item:
     """A DataLoader's `collate_fn`."""
-    images: Any
     images, depths = zip(*items, strict=True)
-    return torch.stack(images), CompactDepth.join(depths) if isinstance(depths[0], CompactDepth) else torch.stack(
-        depths
-    )
+    if isinstance(depths[0], CompactDepth):
+        return torch.stack(images), CompactDepth.join(depths)
+    return torch.stack(images), torch.stack(depths)
 
 
 def image_tensor(image: Pixels) -> Tensor:

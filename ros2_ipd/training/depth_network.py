@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.files import replacing
-from ros2_ipd.training.loop import save_whole
+from ros2_ipd.training.checkpoint import save_whole
 
 FORMAT = 1
 ENCODED, DECODED = (64, 64, 128, 256, 512), (16, 32, 64, 128, 256)  # channels, from the finest level
@@ -90,9 +90,13 @@ class DepthNetwork(nn.Module):
         """A network that `ipd train depth` saved, on the CPU and ready to predict."""
         try:
             saved = torch.load(path, map_location="cpu", weights_only=True)
+            if saved["format"] > FORMAT and "recipe" not in saved:  # a checkpoint has a format of its own
+                raise IpdError(
+                    f"{path} has format {saved['format']}, and this release reads {FORMAT}. Upgrade ros2_ipd."
+                )
             network = cls(*saved["shape"])
             network.load_state_dict(saved["weights"])
-        except OSError:
+        except (OSError, IpdError):
             raise
         except Exception:  # torch and pickle each fail in their own ways
             raise IpdError(f"{path} is not a depth.pt of `ipd train depth`, in format {FORMAT}.") from None

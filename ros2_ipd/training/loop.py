@@ -1,20 +1,31 @@
 """The optimisation loop that every network here shares: mixed precision, checkpoints and progress."""
 
-import io
 import math
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from tqdm import tqdm
 
-from ros2_ipd.errors import IpdError
-from ros2_ipd.files import write_whole
+from ros2_ipd.training.checkpoint import Checkpoint, Recipe
 
 CHECKPOINT_SECONDS = 60
 WARM_UP = 0.03  # share of the steps
+COSINE_MIDDLE, COSINE_SWING = 0.505, 0.495  # the learning rate falls from all of its peak to a hundredth
+WEIGHT_DECAY = 0.05
+ADAM_BETAS = (0.9, 0.99)
+MAX_GRADIENT_NORM = 10.0
+SHOWN_LOSSES = 50  # the progress bar gives the mean of the latest
+
+
+class History(NamedTuple):
+    losses: list[float]
+    """Of every step, with those of earlier runs."""
+    steps_taken: int
+    """By this run: 0 if the checkpoint was already finished."""
 
 
 def best_device() -> torch.device:
@@ -31,57 +42,49 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
 
 
-def save_whole(path: Path, content: object) -> None:
-    """`torch.save`, but whole or not at all, and with an OSError if the disk is full."""
-    buffer = io.BytesIO()
-    torch.save(content, buffer)
-    write_whole(path, buffer.getvalue())
-
-
 def optimise(
     network: torch.nn.Module,
     loss_at: Callable[[int, np.random.Generator], torch.Tensor],
     steps: int,
     learning_rate: float,
     checkpoint: Path,
-    recipe: str,
-) -> list[float]:
-    """Train with AdamW on a cosine schedule, and return each step's loss.
+    recipe: Recipe,
+) -> History:
+    """Train with AdamW on a cosine schedule.
 
     `loss_at` gets the step and a generator seeded by it. A run carries on from `checkpoint` if that
-    was made with the same `recipe`, a description of the data and settings.
+    was made with the same `recipe`, and is refused if it was not.
     """
     weights = list(network.parameters())
     groups = [
-        {"params": [weight for weight in weights if weight.ndim > 1], "weight_decay": 0.05},
+        {"params": [weight for weight in weights if weight.ndim > 1], "weight_decay": WEIGHT_DECAY},
         {"params": [weight for weight in weights if weight.ndim <= 1], "weight_decay": 0.0},
     ]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
-    losses: list[float] = []
-    if checkpoint.exists():
-        saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
-        if saved["recipe"] != recipe:
-            raise IpdError(f"{checkpoint} belongs to another run ({saved['recipe']}). Choose another --out.")
-        network.load_state_dict(saved["network"])
-        optimiser.load_state_dict(saved["optimiser"])
-        losses = saved["losses"]
+    optimiser = torch.optim.AdamW(groups, betas=ADAM_BETAS, fused=True)
+    store = Checkpoint(checkpoint, recipe, network, optimiser)
+    progress = store.restore(steps)
+    first_step = len(progress.losses)
     network.train()
     saved_at = time.monotonic()
-    progress = tqdm(range(len(losses), steps), "Training", steps, initial=len(losses), unit="step", disable=None)
-    for step in progress:
-        share = min(1, (step + 1) / (WARM_UP * steps)) * (0.505 + 0.495 * math.cos(math.pi * step / steps))
+    bar = tqdm(range(first_step, steps), "Training", steps, initial=first_step, unit="step", disable=None)
+    for step in bar:
         for group in optimiser.param_groups:
-            group["lr"] = learning_rate * share
+            group["lr"] = learning_rate * _schedule(step, steps)
         loss = loss_at(step, np.random.default_rng(step))
         optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
-        torch.nn.utils.clip_grad_norm_(weights, 10.0)
+        torch.nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM)
         optimiser.step()
-        losses.append(loss.item())
-        progress.set_postfix(loss=np.mean(losses[-50:]), refresh=False)
+        progress.losses.append(loss.item())
+        bar.set_postfix(loss=np.mean(progress.losses[-SHOWN_LOSSES:]), refresh=False)
         if time.monotonic() - saved_at > CHECKPOINT_SECONDS or step == steps - 1:
-            state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
-            save_whole(checkpoint, {**state, "losses": losses, "recipe": recipe})
+            store.save(progress)
             saved_at = time.monotonic()
     network.eval()
-    return losses
+    return History(progress.losses, steps - first_step)
+
+
+def _schedule(step: int, steps: int) -> float:
+    """The learning rate, as a share of its peak."""
+    warm_up = min(1, (step + 1) / (WARM_UP * steps))
+    return warm_up * (COSINE_MIDDLE + COSINE_SWING * math.cos(math.pi * step / steps))
