@@ -11,6 +11,7 @@ from ros2_ipd.render.raster import Band, rasterise
 from ros2_ipd.settings.rendering import Sun
 
 SHADOW_TEXELS = 2048
+NEAREST_SUN = 1.2  # in radii of the lit sphere, all of which the shadow map must see
 
 
 class Lighting(NamedTuple):
@@ -27,7 +28,7 @@ class Lighting(NamedTuple):
 def illuminate(geometry: Geometry, sun: Sun, centre: Floats, radius: float) -> Lighting:
     """Find the shadows within `radius` metres of `centre`."""
     azimuth, elevation = np.radians([sun.sun_azimuth, sun.sun_elevation])
-    distance = max(sun.sun_distance, 1.2 * radius)
+    distance = max(sun.sun_distance, NEAREST_SUN * radius)
     pose = optical_pose(centre, azimuth + np.pi, elevation)
     pose[:3, 3] -= distance * pose[:3, 2]
     focal = SHADOW_TEXELS / 2 * np.sqrt(distance**2 - radius**2) / radius

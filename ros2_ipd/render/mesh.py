@@ -12,6 +12,9 @@ from ros2_ipd.errors import IpdError
 from ros2_ipd.limits import MAX_TRIANGLES
 from ros2_ipd.render.vectors import face_normal, row, unit
 
+SMOOTH, TEXTURE, TEXEL, BUMP, MOTTLE = range(3, 8)
+"""The columns of `Geometry.surfaces` after red, green and blue."""
+
 
 @dataclass(frozen=True)
 class Surface:
@@ -64,27 +67,28 @@ def pack(meshes: Sequence[Mesh]) -> Geometry:
             f"The scene has {triangles:,} triangles, and the limit is {MAX_TRIANGLES:,}. Simplify its meshes."
         )
     for mesh in meshes:
-        if (
-            mesh.faces.min(initial=0) < 0
-            or mesh.faces.max(initial=0) >= len(mesh.vertices)
-            or not np.isfinite(mesh.vertices).all()
-        ):
+        names_its_vertices = mesh.faces.min(initial=0) >= 0 and mesh.faces.max(initial=0) < len(mesh.vertices)
+        if not names_its_vertices or not np.isfinite(mesh.vertices).all():
             raise IpdError("A mesh has a vertex that is not a number, or a face that names no vertex.")
     offsets = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes[:-1])])
     vertices = np.concatenate([mesh.vertices for mesh in meshes], dtype=np.float64)
-    faces = np.concatenate([m.faces + offset for m, offset in zip(meshes, offsets, strict=True)], dtype=np.int32)
+    faces = np.concatenate([mesh.faces + offset for mesh, offset in zip(meshes, offsets, strict=True)], dtype=np.int32)
     owner = np.repeat(np.arange(len(meshes), dtype=np.int32), [len(mesh.faces) for mesh in meshes])
-    looks = [mesh.surface for mesh in meshes]
-    surfaces = np.array([(*s.colour, s.smooth, s.texture, s.texel, s.bump, s.mottle) for s in looks], float)
-    patch = np.where(surfaces[owner, 3] > 0, -1 - owner, np.arange(len(faces))).astype(np.int32)
+    surfaces = np.array([_surface_row(mesh.surface) for mesh in meshes], float)
+    # A flat face is a patch of its own. A smooth mesh is one patch, numbered below 0 to keep it apart from them.
+    patch = np.where(surfaces[owner, SMOOTH] > 0, -1 - owner, np.arange(len(faces))).astype(np.int32)
     return Geometry(vertices, _vertex_normals(vertices, faces), faces, owner, patch, surfaces)
+
+
+def _surface_row(surface: Surface) -> tuple[float, ...]:
+    return (*surface.colour, surface.smooth, surface.texture, surface.texel, surface.bump, surface.mottle)
 
 
 def grid_faces(rows: int, columns: int) -> Ints:
     """Two triangles for each cell of a row-major grid of vertices."""
     index = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
-    a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, :-1], index[1:, 1:]
-    return np.stack([a, b, d, a, d, c], axis=-1).reshape(-1, 3)
+    top_left, top_right, bottom_left, bottom_right = index[:-1, :-1], index[:-1, 1:], index[1:, :-1], index[1:, 1:]
+    return np.stack([top_left, top_right, bottom_right, top_left, bottom_right, bottom_left], axis=-1).reshape(-1, 3)
 
 
 @compiled

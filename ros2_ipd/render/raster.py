@@ -44,7 +44,7 @@ def rasterise(
     rows = max(1, BAND_SAMPLES // (grid.width * factor))
     points = _to_camera(vertices, camera.pose, grid.intrinsics)
     corners, planes, source = _project(points, faces, grid.intrinsics, grid.width, grid.height, float(camera.near))
-    starts, members = _bin(corners, grid.height, rows * factor)
+    starts, members = _bin_by_band(corners, grid.height, rows * factor)
     bands = iter(range(len(starts) - 1))
     outcomes: dict[int, Outcome] = {}
 
@@ -59,7 +59,10 @@ def rasterise(
             outcomes[index] = consume(band)
 
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(work, range(threads))) if threads > 1 else work()
+        if threads > 1:
+            list(pool.map(work, range(threads)))
+        else:
+            work()
     return [outcomes[index] for index in sorted(outcomes)]
 
 
@@ -117,16 +120,16 @@ def _project(
                 ys[sides] = fy * (points[p, 1] + t * (points[q, 1] - points[p, 1])) / near + cy
                 sides += 1
         for k in range(1, sides - 1):
-            i, j, m = 0, k, k + 1
+            i, j, m = 0, k, k + 1  # a fan over the clipped polygon; sorted next, from the top down
             if ys[i] > ys[j]:
                 i, j = j, i
             if ys[j] > ys[m]:
                 j, m = m, j
             if ys[i] > ys[j]:
                 i, j = j, i
-            if _first(ys[i], height) == _first(ys[m], height):
+            if _first_sample(ys[i], height) == _first_sample(ys[m], height):
                 continue
-            if _first(min(xs[i], xs[j], xs[m]), width) == _first(max(xs[i], xs[j], xs[m]), width):
+            if _first_sample(min(xs[i], xs[j], xs[m]), width) == _first_sample(max(xs[i], xs[j], xs[m]), width):
                 continue
             nx, ny, nz = face_normal(points, faces, f)
             offset = dot((nx, ny, nz), row(points, faces[f, 0]))
@@ -142,19 +145,19 @@ def _project(
 
 
 @compiled
-def _first(edge: float, size: int) -> int:
+def _first_sample(edge: float, size: int) -> int:
     """The first sample at or after `edge`, kept within 0 to `size`."""
     return math.ceil(min(max(edge, 0.0), size))
 
 
 @compiled
-def _bin(corners: Floats, height: int, band_rows: int) -> tuple[Ints, Ints]:
+def _bin_by_band(corners: Floats, height: int, band_rows: int) -> tuple[Ints, Ints]:
     """List the triangles that touch each band: those of band i are members[starts[i]:starts[i + 1]]."""
     starts = np.zeros((height - 1) // band_rows + 2, np.int64)
     spans = np.empty((len(corners), 2), np.int32)
     for t in range(len(corners)):
-        spans[t, 0] = _first(corners[t, 1], height) // band_rows
-        spans[t, 1] = (_first(corners[t, 5], height) - 1) // band_rows + 1
+        spans[t, 0] = _first_sample(corners[t, 1], height) // band_rows
+        spans[t, 1] = (_first_sample(corners[t, 5], height) - 1) // band_rows + 1
         for band in range(spans[t, 0], spans[t, 1]):
             starts[band + 1] += 1
     for band in range(1, len(starts)):
@@ -179,19 +182,19 @@ def _fill(
     for t in inside:
         x0, y0, x1, y1 = corners[t, 0], corners[t, 1], corners[t, 2], corners[t, 3]
         x2, y2 = corners[t, 4], corners[t, 5]
-        long, upper, lower = (x2 - x0) / (y2 - y0), (x1 - x0) / (y1 - y0), (x2 - x1) / (y2 - y1)
+        long_slope, upper_slope, lower_slope = (x2 - x0) / (y2 - y0), (x1 - x0) / (y1 - y0), (x2 - x1) / (y2 - y1)
         a, b, c, seen = planes[t, 0], planes[t, 1], planes[t, 2], source[t]
         step = np.float32(a)
-        for y in range(max(top, _first(y0, top + rows)), _first(y2, top + rows)):
-            one = x0 + (y - y0) * long
-            other = x0 + (y - y0) * upper if y < y1 else x1 + (y - y1) * lower
-            left, right = _first(min(one, other), width), _first(max(one, other), width)
+        for y in range(max(top, _first_sample(y0, top + rows)), _first_sample(y2, top + rows)):
+            long_x = x0 + (y - y0) * long_slope
+            short_x = x0 + (y - y0) * upper_slope if y < y1 else x1 + (y - y1) * lower_slope
+            left, right = _first_sample(min(long_x, short_x), width), _first_sample(max(long_x, short_x), width)
             start = np.float32(a * left + b * y + c)
             line, offset = np.uint64(y - top), np.uint64(left)  # unsigned indices let the loop vectorise
             for i in range(right - left):
                 x = offset + np.uint64(i)
                 value = start + step * np.float32(i)
                 old, owner = inverse_depth[line, x], face[line, x]
-                # Always storing is faster than storing under a mask.
+                # Always storing is faster than storing under a mask. The bits pick `seen` if value > old, else `owner`.
                 inverse_depth[line, x] = max(value, old)
                 face[line, x] = owner ^ ((owner ^ seen) & -np.int32(value > old))

@@ -17,14 +17,15 @@ from ros2_ipd.cores import CORES
 from ros2_ipd.depth.bundle import DepthBundle
 from ros2_ipd.depth.fold import fold
 from ros2_ipd.limits import check_grid
+from ros2_ipd.render.extents import empty_extents, grow_extents, visible_boxes
 from ros2_ipd.render.light import Lighting, illuminate
 from ros2_ipd.render.mesh import Mesh, pack
 from ros2_ipd.render.mesh_files import read_mesh
 from ros2_ipd.render.raster import Band, rasterise
-from ros2_ipd.render.shading import grow_boxes, shade
+from ros2_ipd.render.shading import shade
 from ros2_ipd.settings.rendering import Sun
 
-SMALLEST_LABELLED = 9  # visible pixels
+SMALLEST_REACH = 1e-3  # metres
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ class Scene:
         self._labels = np.array([mesh.label or "" for mesh in meshes])
         self._textures = np.zeros((1, 1, 1, 3), np.float32) if textures is None else textures
         low, high = self.geometry.vertices.min(axis=0), self.geometry.vertices.max(axis=0)
-        self.reach = reach or ((low + high) / 2, max(float(np.linalg.norm(high - low)) / 2, 1e-3))
+        self.reach = reach or ((low + high) / 2, max(float(np.linalg.norm(high - low)) / 2, SMALLEST_REACH))
         self._lit: tuple[Sun, Lighting] | None = None
 
     @classmethod
@@ -71,22 +72,17 @@ class Scene:
     def render(self, camera: Camera, sun: Sun = Sun(), factor: int = 2, threads: int = CORES) -> Rendering:  # noqa: B008
         """Colour and boxes from `factor` x `factor` samples a pixel."""
         check_grid(camera.width, camera.height, factor)
-        geometry, lit, sun = self.geometry, self._lit, Sun(**sun.model_dump(include=set(Sun.model_fields)))
-        if lit is None or lit[0] != sun:
-            self._lit = lit = sun, illuminate(geometry, sun, *self.reach)
+        geometry, lighting = self.geometry, self._lighting(sun)
         colour, aliased = np.zeros((2, camera.height, camera.width, 3), np.float32)
-        grid, lighting = camera.scaled(factor).intrinsics, lit[1]
-        extents: dict[int, Ints] = defaultdict(lambda: np.tile([2**31, 2**31, 0, 0, 0], (len(self._labels), 1)))
+        grid = camera.scaled(factor).intrinsics
+        extents: dict[int, Ints] = defaultdict(lambda: empty_extents(len(self._labels)))
 
         def paint(band: Band) -> None:
             shade(geometry, self._textures, lighting, camera.pose, grid, *band, colour, aliased)
-            grow_boxes(geometry.owner, band.top * factor, band.face, extents[threading.get_ident()])
+            grow_extents(geometry.owner, band.top * factor, band.face, extents[threading.get_ident()])
 
         rasterise(geometry.vertices, geometry.faces, camera, factor, paint, threads)
-        found = np.array(list(extents.values()))
-        xyxy = np.hstack([found[..., :2].min(axis=0), found[..., 2:4].max(axis=0)]) / factor
-        shown = np.flatnonzero((self._labels != "") & (found[..., 4].sum(axis=0) >= SMALLEST_LABELLED * factor**2))
-        return Rendering(colour, aliased, Boxes.of(xyxy[shown], self._labels[shown], ids=shown))
+        return Rendering(colour, aliased, visible_boxes(extents.values(), self._labels, factor))
 
     def render_bundle(self, camera: Camera, factor: int = 10, threads: int = CORES) -> DepthBundle:
         """`factor` x `factor` depth samples in each pixel. The dense samples are never all in memory."""
@@ -95,3 +91,12 @@ class Scene:
             geometry.vertices, geometry.faces, camera, factor, lambda band: fold(band.inverse_depth, factor), threads
         )
         return DepthBundle.from_bands(bands, factor)
+
+    def _lighting(self, sun: Sun) -> Lighting:
+        """The latest sun's shadows are kept."""
+        sun = Sun(**sun.model_dump(include=set(Sun.model_fields)))  # a subclass's other settings cast no shadow
+        lit = self._lit  # another thread may replace it
+        if lit is None or lit[0] != sun:
+            lit = sun, illuminate(self.geometry, sun, *self.reach)
+            self._lit = lit
+        return lit[1]

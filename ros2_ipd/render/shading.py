@@ -1,4 +1,4 @@
-"""Turn a band of samples into colour and boxes."""
+"""Turn a band of samples into colour."""
 
 import math
 
@@ -8,8 +8,15 @@ from ros2_ipd.arrays import Floats, Ints
 from ros2_ipd.compiled import compiled, inlined
 from ros2_ipd.render.fragments import COLUMN, FACE, PIXEL, ROW, WEIGHT, find_fragments
 from ros2_ipd.render.light import Lighting
-from ros2_ipd.render.mesh import Geometry
+from ros2_ipd.render.mesh import BUMP, MOTTLE, SMOOTH, TEXEL, TEXTURE, Geometry
 from ros2_ipd.render.vectors import Vector, cross, dot, face_normal, minus, row, store, times, unit
+
+LEAST_EMISSION = 0.15  # a cosine; at grazing views Lommel and Seeliger's law would flare
+LOMMEL_SEELIGER_GAIN = 1.2  # makes it about as bright as Lambert's law
+AMBIENT_EVEN, AMBIENT_FACING = 0.4, 0.6  # the second share falls with the view's angle, so shapes show in shadow
+DETAIL_FADES_AT = 1.5  # texels in a pixel
+LEAST_ALBEDO = 0.1  # of a surface's own, under the darkest stain
+SHADOW_BIAS = 1.2  # texels of the shadow map
 
 
 @compiled
@@ -70,21 +77,24 @@ def shade(
 def _reflected(lighting: Lighting, to_sun: Vector, normal: Vector, view: Vector, lit: float) -> float:
     """What a white surface sends towards `view`, where it sees the share `lit` of the sun."""
     nearness = 1 / math.sqrt(dot(to_sun, to_sun))
-    incidence, emission = max(dot(normal, to_sun) * nearness, 0.0), max(dot(normal, view), 0.15)
-    direct = incidence * (1 - lighting.lunar + lighting.lunar * 1.2 / (incidence + emission))
-    return float(direct * lit * (lighting.distance * nearness) ** 2 + lighting.ambient * (0.4 + 0.6 * emission))
+    incidence, emission = max(dot(normal, to_sun) * nearness, 0.0), max(dot(normal, view), LEAST_EMISSION)
+    direct = incidence * (1 - lighting.lunar + lighting.lunar * LOMMEL_SEELIGER_GAIN / (incidence + emission))
+    sunlight = direct * lit * (lighting.distance * nearness) ** 2
+    return float(sunlight + lighting.ambient * (AMBIENT_EVEN + AMBIENT_FACING * emission))
 
 
 @inlined
 def _normal(geometry: Geometry, face: int, point: Vector, view: Vector) -> Vector:
     """On the side that is seen."""
     flat = face_normal(geometry.vertices, geometry.faces, face)
-    normal = _smooth_normal(geometry, face, flat, point) if geometry.surfaces[geometry.owner[face], 3] else unit(flat)
+    is_smooth = geometry.surfaces[geometry.owner[face], SMOOTH]
+    normal = _smooth_normal(geometry, face, flat, point) if is_smooth else unit(flat)
     return times(normal, -1.0) if dot(flat, view) < 0 else normal
 
 
 @inlined
 def _smooth_normal(geometry: Geometry, face: int, flat: Vector, point: Vector) -> Vector:
+    """The corners' normals, weighted by the point's barycentric coordinates."""
     total = (0.0, 0.0, 0.0)
     for corner in range(3):
         a = minus(row(geometry.vertices, geometry.faces[face, (corner + 1) % 3]), point)
@@ -98,7 +108,8 @@ def _detail(
     surfaces: Floats, mesh: int, textures: Floats, point: Vector, normal: Vector, footprint: float
 ) -> tuple[Vector, float]:
     """Tilt the normal and vary the albedo by a tiling texture, laid along the nearest axis."""
-    texture, texel, bump, mottle = int(surfaces[mesh, 4]), surfaces[mesh, 5], surfaces[mesh, 6], surfaces[mesh, 7]
+    texture, texel = int(surfaces[mesh, TEXTURE]), surfaces[mesh, TEXEL]
+    bump, mottle = surfaces[mesh, BUMP], surfaces[mesh, MOTTLE]
     if bump == 0 and mottle == 0:
         return normal, 1.0
     level = abs(normal[2]) >= max(abs(normal[0]), abs(normal[1]))
@@ -107,7 +118,7 @@ def _detail(
     t = (point[1] if level else point[2]) / texel
     i, j, wrap = math.floor(t), math.floor(s), textures.shape[1] - 1
     sample = (0.0, 0.0, 0.0)
-    for di in range(2):
+    for di in range(2):  # bilinear, over the four nearest texels
         for dj in range(2):
             share = (t - i if di else i + 1 - t) * (s - j if dj else j + 1 - s)
             y, x = (i + di) & wrap, (j + dj) & wrap
@@ -117,9 +128,14 @@ def _detail(
                 sample[2] + share * textures[texture, y, x, 2],
             )
     # Detail finer than a pixel averages out, and would shimmer if kept.
-    ds, dt, stain = times(sample, min(1.0, 1.5 * texel / footprint))
-    slope = (ds, dt, 0.0) if level else (0.0, ds, dt) if faces_x else (ds, 0.0, dt)
-    return unit(minus(normal, times(slope, bump))), max(0.1, 1 + mottle * stain)
+    ds, dt, stain = times(sample, min(1.0, DETAIL_FADES_AT * texel / footprint))
+    if level:
+        slope = (ds, dt, 0.0)
+    elif faces_x:
+        slope = (0.0, ds, dt)
+    else:
+        slope = (ds, 0.0, dt)
+    return unit(minus(normal, times(slope, bump))), max(LEAST_ALBEDO, 1 + mottle * stain)
 
 
 @inlined
@@ -127,7 +143,7 @@ def _lit_share(lighting: Lighting, to_sun: Vector, normal: Vector) -> float:
     """How much of the sun a point sees, from the four nearest texels of the shadow map."""
     pose, intrinsics = lighting.pose, lighting.intrinsics
     texel = lighting.distance / intrinsics[0]
-    away = minus(times(normal, 1.2 * texel), to_sun)  # lifted off the surface, which would shade itself
+    away = minus(times(normal, SHADOW_BIAS * texel), to_sun)  # lifted off the surface, which would shade itself
     z = dot(away, (pose[0, 2], pose[1, 2], pose[2, 2]))
     x = dot(away, (pose[0, 0], pose[1, 0], pose[2, 0])) / z * intrinsics[0] + intrinsics[2]
     y = dot(away, (pose[0, 1], pose[1, 1], pose[2, 1])) / z * intrinsics[1] + intrinsics[3]
@@ -140,20 +156,3 @@ def _lit_share(lighting: Lighting, to_sun: Vector, normal: Vector) -> float:
             if lighting.inverse_depth[i + di, j + dj] * (z - texel) <= 1:
                 lit += (y - i if di else i + 1 - y) * (x - j if dj else j + 1 - x)
     return lit
-
-
-@compiled
-def grow_boxes(owner: Ints, top: int, face: Ints, extents: Ints) -> None:
-    """Widen each mesh's row of `extents` (x0, y0, x1, y1, count, in samples) by what this band shows."""
-    rows, width = face.shape
-    for y in range(rows):
-        start = 0
-        for x in range(1, width + 1):
-            if x < width and face[y, x] == face[y, start]:
-                continue
-            if face[y, start] >= 0:
-                mesh = owner[face[y, start]]
-                extents[mesh, 0], extents[mesh, 1] = min(extents[mesh, 0], start), min(extents[mesh, 1], top + y)
-                extents[mesh, 2], extents[mesh, 3] = max(extents[mesh, 2], x), max(extents[mesh, 3], top + y + 1)
-                extents[mesh, 4] += x - start
-            start = x

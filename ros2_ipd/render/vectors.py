@@ -6,6 +6,7 @@ from ros2_ipd.arrays import Floats, Ints
 from ros2_ipd.compiled import inlined
 
 Vector = tuple[float, float, float]
+TINY = 1e-300  # lets a vector of no length stay zero
 
 
 @inlined
@@ -43,7 +44,7 @@ def times(a: Vector, scale: float) -> Vector:
 
 @inlined
 def unit(a: Vector) -> Vector:
-    return times(a, 1 / np.sqrt(dot(a, a) + 1e-300))
+    return times(a, 1 / np.sqrt(dot(a, a) + TINY))
 
 
 @inlined

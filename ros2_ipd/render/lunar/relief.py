@@ -41,9 +41,11 @@ def marks(rng: np.random.Generator, side: int, count: int, length: float) -> Flo
         width = max(1, round(length * log_uniform(rng, 0.015, 0.15)))
         across = np.array([-np.sin(angle), np.cos(angle)]) * (width + 1) * rng.uniform(1.3, 2.5)
         depth = rng.normal(-0.3, 0.8)
-        for tine in range(rng.choice([1, 1, 2, 4, 7]) if width < length / 15 else 1):
-            a = start + tine * across
-            cv2.line(canvas, a.astype(int).tolist(), (a + along).astype(int).tolist(), depth, width)
+        is_narrow = width < length / 15
+        tines = rng.choice([1, 1, 2, 4, 7]) if is_narrow else 1  # a rake leaves several grooves side by side
+        for tine in range(tines):
+            end = start + tine * across
+            cv2.line(canvas, end.astype(int).tolist(), (end + along).astype(int).tolist(), depth, width)
     return cv2.GaussianBlur(canvas, (0, 0), rng.uniform(0.6, 1.4))
 
 
@@ -54,22 +56,22 @@ def _texture(height: Floats, stain: Floats) -> Floats:
 
 def soil_texture(rng: np.random.Generator) -> Floats:
     """Grain, crumbs and, in some worlds, tool marks."""
-    height = noise(rng, TEXTURE_SIDE, rng.uniform(1.2, 2.2), 60, log_uniform(rng, 1, 3))
-    height += rng.choice([0, 1, 2.5]) * marks(rng, TEXTURE_SIDE, int(rng.integers(50, 500)), 70)
-    height += rng.choice([0, 1, 3]) * np.maximum(noise(rng, TEXTURE_SIDE, 4, 10) - 1.8, 0)
-    return _texture(height, noise(rng, TEXTURE_SIDE, rng.uniform(0.6, 1.6), 200))
+    height = noise(rng, TEXTURE_SIDE, power=rng.uniform(1.2, 2.2), longest=60, stretch=log_uniform(rng, 1, 3))
+    height += rng.choice([0, 1, 2.5]) * marks(rng, TEXTURE_SIDE, count=int(rng.integers(50, 500)), length=70)
+    height += rng.choice([0, 1, 3]) * np.maximum(noise(rng, TEXTURE_SIDE, power=4, longest=10) - 1.8, 0)  # crumbs
+    return _texture(height, stain=noise(rng, TEXTURE_SIDE, power=rng.uniform(0.6, 1.6), longest=200))
 
 
 def stone_texture(rng: np.random.Generator) -> Floats:
     """Pits, ridges and layers."""
-    height = noise(rng, TEXTURE_SIDE, rng.uniform(1.5, 2.5), 30, log_uniform(rng, 1, 4))
+    height = noise(rng, TEXTURE_SIDE, power=rng.uniform(1.5, 2.5), longest=30, stretch=log_uniform(rng, 1, 4))
     if rng.random() < 0.5:
         height = np.abs(height)
-    return _texture(height, noise(rng, TEXTURE_SIDE, rng.uniform(0.8, 1.8), 40))
+    return _texture(height, stain=noise(rng, TEXTURE_SIDE, power=rng.uniform(0.8, 1.8), longest=40))
 
 
 def cloth_texture(rng: np.random.Generator) -> Floats:
     """Long folds and creases."""
-    height = np.abs(noise(rng, TEXTURE_SIDE, 3, 120, log_uniform(rng, 2, 10)))
-    height += 0.3 * marks(rng, TEXTURE_SIDE, 30, 150)
-    return _texture(height, noise(rng, TEXTURE_SIDE, 2, 200))
+    height = np.abs(noise(rng, TEXTURE_SIDE, power=3, longest=120, stretch=log_uniform(rng, 2, 10)))
+    height += 0.3 * marks(rng, TEXTURE_SIDE, count=30, length=150)
+    return _texture(height, stain=noise(rng, TEXTURE_SIDE, power=2, longest=200))

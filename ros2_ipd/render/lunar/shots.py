@@ -35,19 +35,22 @@ def random_shots(seed: int, width: int = 640, height: int = 400) -> Iterator[tup
 
 
 def _random_camera(rng: np.random.Generator, world: LunarWorld, sun: Sun, width: int, height: int) -> Camera:
+    """Mostly on the sun's side of the field, and looking at about its middle."""
     bearing = np.radians(sun.sun_azimuth) + rng.normal(0, 1.4)
-    distance, tall = rng.uniform(1.5, 4.2), rng.uniform(0.6, 1.9)
+    distance, mast = rng.uniform(1.5, 4.2), rng.uniform(0.6, 1.9)
     x, y = distance * np.cos(bearing), distance * np.sin(bearing)
-    pitch = np.arctan2(tall, distance) + rng.normal(0.03, 0.07)
-    position = (x, y, world.ground.height(x, y) + tall)
-    pose = optical_pose(position, bearing + np.pi + rng.normal(0, 0.2), pitch, rng.normal(0, 0.04))
+    pitch = np.arctan2(mast, distance) + rng.normal(0.03, 0.07)
+    position = (x, y, world.ground.height(x, y) + mast)
+    pose = optical_pose(position, bearing + np.pi + rng.normal(0, 0.2), pitch, roll=rng.normal(0, 0.04))
     return Camera.centred(width, height, width * log_uniform(rng, 0.7, 1.4), pose)
 
 
 def _random_effects(rng: np.random.Generator, radiance: Floats) -> Effects:
+    """Exposed for the upper quartile of the light. Powers of gamma make the ranges those of the finished picture."""
     gamma = rng.uniform(1.0, 2.2)
+    upper_quartile = max(float(np.quantile(radiance[::8, ::8], 0.75)), 1e-3)
     return Effects(
-        exposure=log_uniform(rng, 0.2, 1.0) ** gamma / max(float(np.quantile(radiance[::8, ::8], 0.75)), 1e-3),
+        exposure=log_uniform(rng, 0.2, 1.0) ** gamma / upper_quartile,
         vignetting=rng.uniform(0, 0.6),
         blur=rng.choice([0, 0, 0.4, 0.6, 0.9]),
         shot_noise=log_uniform(rng, 0.003, 0.04),
