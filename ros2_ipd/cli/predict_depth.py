@@ -35,9 +35,11 @@ def run(options: Options) -> int:
         print(f"Wrote {options.onnx}")
     network.to(best_device())
     for path in options.images:
-        if (image := read_image(path)).dtype != np.uint8:
+        image = read_image(path)
+        if image.dtype != np.uint8:
             raise IpdError(f"{path} has 16 bits, and the network takes 8.")
-        with replacing(file := options.out / f"{path.stem}.npy") as draft:
+        file = options.out / f"{path.stem}.npy"
+        with replacing(file) as draft:
             np.save(draft, predict(network, image))
         print(f"Wrote {file}")
     return 0

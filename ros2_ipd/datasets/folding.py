@@ -25,11 +25,12 @@ def fold_frame(depth: Array, colour: Array | None, camera: Camera | None, factor
         )
     if along_rays and not camera:
         raise IpdError("Turning distances along rays into depth needs the camera's calibration.")
-    bundle = DepthBundle.from_supersampled(depth, factor, camera.intrinsics.tolist() if camera and along_rays else None)
+    intrinsics = camera.intrinsics.tolist() if camera and along_rays else None
+    bundle = DepthBundle.from_supersampled(depth, factor, intrinsics)
     if colour is not None:
         if colour.shape[:2] not in (depth.shape, bundle.shape) or colour.dtype != np.uint8:
             raise IpdError(
                 f"The colour is {colour.shape[:2]} {colour.dtype}, and must be {depth.shape} or {bundle.shape} uint8."
             )
         colour = cv2.resize(colour, bundle.shape[::-1], interpolation=cv2.INTER_AREA)
-    return DepthFrame(bundle, colour, camera and camera.scaled(1 / factor))
+    return DepthFrame(bundle, colour, camera.scaled(1 / factor) if camera else None)

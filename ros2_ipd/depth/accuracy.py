@@ -9,7 +9,8 @@ from ros2_ipd.arrays import Floats
 from ros2_ipd.depth.bundle import DepthBundle
 
 EDGE_JUMP = 0.1  # an edge pixel's samples differ by more than this share
-ON_SURFACE = 0.05
+ON_SURFACE = 0.05  # a prediction within this share of a sample lies on its surface
+EDGE_OUTCOMES = ("in_empty_space", "on_near", "on_far")
 
 
 def depth_accuracy(frames: Iterable[tuple[Floats, DepthBundle]]) -> dict[str, float | None]:
@@ -26,23 +27,31 @@ def depth_accuracy(frames: Iterable[tuple[Floats, DepthBundle]]) -> dict[str, fl
         misses = np.abs(predicted[edges][:, None] / samples - 1)
         closest = np.take_along_axis(samples, misses.argmin(axis=1)[:, None], axis=1)[:, 0]
         landed = misses.min(axis=1) <= ON_SURFACE
-        near = closest**2 <= samples.min(axis=1) * samples.max(axis=1)
+        near = closest**2 <= samples.min(axis=1) * samples.max(axis=1)  # by the geometric mean
         elsewhere = ~edges & np.isfinite(centre)
         error += float(np.abs(predicted[elsewhere] / centre[elsewhere] - 1).sum())
-        masks = {"in_empty_space": ~landed, "on_near": landed & near, "on_far": landed & ~near}
-        counts.update({name: int(mask.sum()) for name, mask in {**masks, "edges": edges, "others": elsewhere}.items()})
-    shares = {
-        name: counts[name] / counts["edges"] if counts["edges"] else None
-        for name in ("in_empty_space", "on_near", "on_far")
-    }
+        counts["edges"] += int(edges.sum())
+        counts["in_empty_space"] += int((~landed).sum())
+        counts["on_near"] += int((landed & near).sum())
+        counts["on_far"] += int((landed & ~near).sum())
+        counts["others"] += int(elsewhere.sum())
     return {
         "edge_pixels": counts["edges"],
-        **shares,
-        "error_elsewhere": error / counts["others"] if counts["others"] else None,
+        **{outcome: _ratio(counts[outcome], counts["edges"]) for outcome in EDGE_OUTCOMES},
+        "error_elsewhere": _ratio(error, counts["others"]),
     }
 
 
 def accuracy_text(accuracy: dict[str, float | None]) -> str:
     """The same figures in a line."""
-    empty, near, far, error = ("unknown" if value is None else f"{value:.1%}" for value in list(accuracy.values())[1:])
+    empty, near, far = (_percent(accuracy[outcome]) for outcome in EDGE_OUTCOMES)
+    error = _percent(accuracy["error_elsewhere"])
     return f"edges {empty} in empty space, {near} on the near surface and {far} on the far; error elsewhere {error}"
+
+
+def _ratio(total: float, count: int) -> float | None:
+    return total / count if count else None
+
+
+def _percent(share: float | None) -> str:
+    return "unknown" if share is None else f"{share:.1%}"

@@ -16,6 +16,8 @@ from ros2_ipd.errors import IpdError
 from ros2_ipd.limits import check_grid
 
 SAMPLES_AT_ONCE = 2**17
+MILLIMETRES_PER_METRE = 1000.0
+EVEN_RANGE = 0.01  # where inverse depth strays less than this share from the middle's, the mean is within 3e-5 of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,15 +54,14 @@ class DepthBundle:
         if grid.dtype.kind != "f" and grid.dtype.newbyteorder("=") != np.uint16:
             raise IpdError(f"Depth must be floats in metres or uint16 in millimetres, not {grid.dtype}.")
         check_grid(grid.shape[1] // factor, grid.shape[0] // factor, factor)
-        unit, rows = (
-            1.0 if grid.dtype.kind == "f" else 1000.0,
-            factor * max(1, SAMPLES_AT_ONCE // (grid.shape[1] * factor)),
-        )
+        units_per_metre = 1.0 if grid.dtype.kind == "f" else MILLIMETRES_PER_METRE
+        rows = factor * max(1, SAMPLES_AT_ONCE // (grid.shape[1] * factor))
         bands = []
         for top in range(0, len(grid), rows):
             with np.errstate(all="ignore"):
-                inverse = np.divide(unit, grid[top : top + rows], dtype=np.float32, order="C")
-            inverse[~((inverse >= INVERSE[-1]) & (inverse <= 1 / NEAREST))] = 0
+                inverse = np.divide(units_per_metre, grid[top : top + rows], dtype=np.float32, order="C")
+            has_code = (inverse >= INVERSE[-1]) & (inverse <= 1 / NEAREST)
+            inverse[~has_code] = 0
             if along_rays is not None:
                 fx, fy, cx, cy = along_rays
                 x, y = (np.arange(grid.shape[1]) - cx) / fx, (np.arange(top, top + len(inverse)) - cy) / fy
@@ -97,7 +98,8 @@ class DepthBundle:
         """Left for right, down to the samples within each pixel."""
         planes, kept = self.planes[:, ::-1].copy(), self.kept[:, ::-1]
         planes[..., 1] = -planes[..., 1]  # KEPT is its own negative in 16 bits
-        order = (self.kept.cumsum().reshape(self.shape) - 1)[:, ::-1][kept]
+        sample_rows = self.kept.cumsum().reshape(self.shape) - 1
+        order = sample_rows[:, ::-1][kept]
         samples = self.kept_samples[order].reshape(-1, self.factor, self.factor)[:, :, ::-1]
         planes[kept, 0] = samples[:, self.factor // 2, self.factor // 2]
         return DepthBundle(self.factor, planes, samples.reshape(-1, self.factor**2))
@@ -117,22 +119,24 @@ class DepthBundle:
 
     def nearest(self) -> Floats:
         """(H, W): each pixel's least depth."""
-        return self._map(self._planes[0] + self._half_range, INVERSE[self.kept_samples].max(axis=1, initial=0))
+        return self._depth_map(self._planes[0] + self._half_range, INVERSE[self.kept_samples].max(axis=1, initial=0))
 
     def farthest(self) -> Floats:
         """(H, W): each pixel's greatest depth, which is +inf if any sample has no hit."""
-        return self._map(self._planes[0] - self._half_range, INVERSE[self.kept_samples].min(axis=1, initial=np.inf))
+        return self._depth_map(
+            self._planes[0] - self._half_range, INVERSE[self.kept_samples].min(axis=1, initial=np.inf)
+        )
 
     def centre(self) -> Floats:
         """(H, W): aliased depth, the sample in row and column `factor // 2`."""
         middle, across, down = self._planes
         offset = self._offsets[self.factor // 2]
-        return self._map(middle + down * offset + across * offset, middle[self.kept])
+        return self._depth_map(middle + down * offset + across * offset, middle[self.kept])
 
     def mean(self) -> Floats:
         """(H, W): anti-aliased depth, the mean of the samples with a hit. At an edge it lies on no surface."""
         depth = _depth(self._planes[0].copy())
-        uneven = self.kept | (self._half_range > 0.01 * self._planes[0])  # elsewhere the middle is within 3e-5
+        uneven = self.kept | (self._half_range > EVEN_RANGE * self._planes[0])
         samples = self.samples(uneven)
         hits = np.isfinite(samples)
         totals, counts = samples.sum(axis=1, where=hits), hits.sum(axis=1)
@@ -158,7 +162,7 @@ class DepthBundle:
     def _half_range(self) -> Floats:
         return np.asarray((np.abs(self._planes[1]) + np.abs(self._planes[2])) * self._offsets[-1])
 
-    def _map(self, flat: Floats, kept: Floats) -> Floats:
+    def _depth_map(self, flat: Floats, kept: Floats) -> Floats:
         flat[self.kept] = kept
         return _depth(flat)
 

@@ -31,7 +31,10 @@ class CompactDepth(NamedTuple):
         nearest, farthest = bundle.nearest(), bundle.farthest()
         listed = bundle.kept | (farthest > nearest * (1 + DENSE_ENOUGH * (bundle.factor - 1)))
         return cls(
-            *map(torch.from_numpy, (nearest[None], farthest[None], np.flatnonzero(listed), bundle.samples(listed)))
+            nearest=torch.from_numpy(nearest[None]),
+            farthest=torch.from_numpy(farthest[None]),
+            pixels=torch.from_numpy(np.flatnonzero(listed)),
+            samples=torch.from_numpy(bundle.samples(listed)),
         )
 
     @classmethod

@@ -25,15 +25,17 @@ def encode(factor: int, planes: Ints, samples: Ints) -> bytes:
 
 def decode(data: bytes) -> tuple[int, Ints, Ints]:
     """The factor, planes and kept samples. Sizes are checked before anything is allocated."""
-    if len(data) < HEADER.size or data[:4] != MAGIC:
+    if len(data) < HEADER.size or data[: len(MAGIC)] != MAGIC:
         raise IpdError("This is not a depth bundle: it does not start with IPDB.")
     _, version, factor, width, height, kept = HEADER.unpack_from(data)
     if version != VERSION:
         raise IpdError(f"This depth bundle has format {version}, and this release reads {VERSION}. Upgrade ros2_ipd.")
     check_grid(width, height, factor)
-    body, count = data[HEADER.size :], 3 * width * height + kept * factor**2
+    body = data[HEADER.size :]
+    plane_values = 3 * width * height
+    content_bytes = np.dtype(np.uint16).itemsize * (plane_values + kept * factor**2)
     try:
-        if kept > width * height or zstandard.frame_content_size(body) != 2 * count:
+        if kept > width * height or zstandard.frame_content_size(body) != content_bytes:
             raise zstandard.ZstdError("its header and its content differ in size")
         if not zstandard.get_frame_parameters(body).has_checksum:
             raise zstandard.ZstdError("it has no checksum")
@@ -41,7 +43,7 @@ def decode(data: bytes) -> tuple[int, Ints, Ints]:
     except zstandard.ZstdError as error:
         raise IpdError(f"This depth bundle is damaged: {error}.") from None
     values = np.frombuffer(raw, "<u2").cumsum(dtype=np.uint16)
-    planes = np.ascontiguousarray(values[: 3 * width * height].reshape(3, height, width).transpose(1, 2, 0))
+    planes = np.ascontiguousarray(values[:plane_values].reshape(3, height, width).transpose(1, 2, 0))
     if (planes[..., 1] == KEPT).sum() != kept:
         raise IpdError("This depth bundle is damaged: its count of edge pixels is wrong.")
-    return factor, planes, values[3 * width * height :].reshape(kept, factor**2)
+    return factor, planes, values[plane_values:].reshape(kept, factor**2)

@@ -13,6 +13,7 @@ from ros2_ipd.compiled import compiled
 
 NEAREST, STEP, SLOPE_STEP = 1e-4, 4e-4, 1e-4  # depth = NEAREST * exp(STEP * code) metres; code 0 is no hit
 KEPT = 0x8000  # in place of the x slope: this pixel's samples are listed
+MAX_SLOPE = 32767  # in steps; the one int16 beyond is KEPT
 TOLERANCE = 8e-4  # the most that a sample may be off its pixel's plane, relative to its depth
 INVERSE = np.append(0, np.exp(-STEP * np.arange(1, 2**16)) / NEAREST).astype(np.float32)
 """Each code's inverse depth."""
@@ -35,16 +36,17 @@ def _fold(inverse_depth: Floats, factor: int, inverse: Floats) -> tuple[Ints, In
         top, bottom = inverse_depth[v * factor], inverse_depth[v * factor + last]
         for u in range(width):
             left = u * factor
-            a, b, c, d = top[left], top[left + last], bottom[left], bottom[left + last]
-            code = _code((a + b + c + d) / 4)
+            top_left, top_right = top[left], top[left + last]
+            bottom_left, bottom_right = bottom[left], bottom[left + last]
+            code = _code((top_left + top_right + bottom_left + bottom_right) / 4)
             middle = inverse[code]
             scale = factor / (2 * last * middle * SLOPE_STEP) if code and last else 0.0
-            across = max(-32767, min(32767, round((b - a + d - c) * scale)))
-            down = max(-32767, min(32767, round((c - a + d - b) * scale)))
+            across = max(-MAX_SLOPE, min(MAX_SLOPE, round((top_right - top_left + bottom_right - bottom_left) * scale)))
+            down = max(-MAX_SLOPE, min(MAX_SLOPE, round((bottom_left - top_left + bottom_right - top_right) * scale)))
             planes[v, u, 0], planes[v, u, 1], planes[v, u, 2] = code, across & 0xFFFF, down & 0xFFFF
-            run, fall = np.float32(middle * across * SLOPE_STEP), np.float32(middle * down * SLOPE_STEP)
+            change_x, change_y = np.float32(middle * across * SLOPE_STEP), np.float32(middle * down * SLOPE_STEP)
             for k in range(factor):
-                level[np.uint64(left + k)], rise[np.uint64(left + k)] = middle + run * offsets[k], fall
+                level[np.uint64(left + k)], rise[np.uint64(left + k)] = middle + change_x * offsets[k], change_y
         # Every sample is held against its plane: a thin wire may miss all four corners.
         excess[:] = 0
         for k in range(factor):
@@ -71,7 +73,7 @@ def _fold(inverse_depth: Floats, factor: int, inverse: Floats) -> tuple[Ints, In
                     if abs(value - inverse[code]) > np.float32(STEP / 2) * value:  # spares most logarithms
                         code = _code(value)
                     samples[count, y * factor + x] = code
-            planes[v, u, 0] = samples[count, factor // 2 * (factor + 1)]
+            planes[v, u, 0] = samples[count, factor // 2 * (factor + 1)]  # the centre sample
             count += 1
     return planes, samples
 

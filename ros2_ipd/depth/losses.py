@@ -13,6 +13,7 @@ from ros2_ipd.depth.compact import CompactDepth
 Samples = Tensor | CompactDepth
 """Dense (N, H, W, S), or the compact form that need not be expanded."""
 LAYER_GAP = 1.1  # two surfaces count as two if one is this much farther
+LAYER_REACH = 2  # pixels: how far around a pixel to look for a second surface
 
 
 def log_mse(predicted: Tensor, depth: Tensor) -> Tensor:
@@ -46,17 +47,21 @@ def two_layer_loss(near: Tensor, far: Tensor, logit: Tensor, samples: CompactDep
     """
     nearest, farthest = samples.nearest, torch.where(_hits(samples.farthest), samples.farthest, samples.nearest)
     hits = _hits(nearest)
-    low = -functional.max_pool2d(-nearest[:, None], 5, 1, 2)[:, 0]
-    high = functional.max_pool2d(torch.where(hits, farthest, 0)[:, None], 5, 1, 2)[:, 0]
-    split, between = hits & (high > LAYER_GAP * low), (low * high).sqrt()
-    coverage = (nearest < between).float()
+    low, high = -_local_maximum(-nearest), _local_maximum(torch.where(hits, farthest, 0))
+    split = hits & (high > LAYER_GAP * low)
+    between = (low * high).sqrt()
+    coverage = (nearest < between).float()  # the share of a pixel's samples on the near layer
     listed = samples.samples
     nearer = (listed < between.reshape(-1, 1)[samples.pixels]).sum(dim=1)
     coverage.view(-1)[samples.pixels] = nearer / _hits(listed).sum(dim=1).clamp(min=1)
-    errors = _log_errors(near, nearest).abs() * (~split | (coverage > 0))
-    errors = errors + _log_errors(far, farthest).abs() * (~split | (coverage < 1))
+    sees_near, sees_far = ~split | (coverage > 0), ~split | (coverage < 1)
+    errors = _log_errors(near, nearest).abs() * sees_near + _log_errors(far, farthest).abs() * sees_far
     choice = functional.binary_cross_entropy_with_logits(logit, coverage, reduction="none")
     return _mean(errors + choice * split, hits)
+
+
+def _local_maximum(values: Tensor) -> Tensor:
+    return functional.max_pool2d(values[:, None], 2 * LAYER_REACH + 1, stride=1, padding=LAYER_REACH)[:, 0]
 
 
 def _hits(depth: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ros2_ipd.arrays import Floats, Pixels
@@ -18,6 +19,8 @@ from ros2_ipd.report.page import TEMPLATES
 
 FORMAT = 1
 TRUTHS = {"mean": DepthBundle.mean, "centre": DepthBundle.centre}
+NEAR, FAR = 10, 70  # metres: the ends of the colour scale and of the histograms
+BINS = 120
 
 
 class Finding(NamedTuple):
@@ -42,27 +45,16 @@ def write_study_report(out: Path, findings: Sequence[Finding], settings: dict[st
 def _figure(findings: Sequence[Finding]) -> bytes:
     figure = Figure((11, 2.1 * len(findings)), layout="constrained")
     grid = figure.subplots(len(findings), 4, width_ratios=(1, 1, 1, 2.2), squeeze=False)
-    bins = np.linspace(10, 70, 121).tolist()
     for (left, middle, right, histogram), finding in zip(grid, findings, strict=True):
         predicted, bundle = finding.examples[0]
         left.imshow(finding.image[..., ::-1])
         left.set_ylabel(finding.title, fontsize=9)
-        middle.imshow(TRUTHS.get(finding.objective, DepthBundle.nearest)(bundle), "turbo", vmin=10, vmax=70)
-        colours = right.imshow(predicted, "turbo", vmin=10, vmax=70)
+        truth = TRUTHS.get(finding.objective, DepthBundle.nearest)
+        middle.imshow(truth(bundle), "turbo", vmin=NEAR, vmax=FAR)
+        colours = right.imshow(predicted, "turbo", vmin=NEAR, vmax=FAR)
         for axes in (left, middle, right):
             axes.set(xticks=[], yticks=[])
-        edges = [(depth, truth, truth.edge_mask(EDGE_JUMP)) for depth, truth in finding.examples]
-        true = np.concatenate([truth.samples(mask).ravel() for _, truth, mask in edges])
-        histogram.hist(true, bins, density=True, color=REAL, alpha=0.5, label="True samples")
-        histogram.hist(
-            np.concatenate([depth[mask] for depth, _, mask in edges]),
-            bins,
-            density=True,
-            color=SIM,
-            alpha=0.7,
-            label="Predicted",
-        )
-        histogram.set(yscale="log", ylim=(1e-4, 2))
+        _draw_edge_depths(histogram, finding.examples)
     titles = ("Input", "Ground truth\n(of a bundle, the nearest)", "Prediction", "Edge pixels' depths, in metres")
     for axes, title in zip(grid[0], titles, strict=True):
         axes.set_title(title, fontsize=10)
@@ -71,3 +63,15 @@ def _figure(findings: Sequence[Finding]) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=90)
     return buffer.getvalue()
+
+
+def _draw_edge_depths(axes: Axes, examples: Sequence[tuple[Floats, DepthBundle]]) -> None:
+    true, predicted = [], []
+    for depth, bundle in examples:
+        edges = bundle.edge_mask(EDGE_JUMP)
+        true.append(bundle.samples(edges).ravel())
+        predicted.append(depth[edges])
+    bins = np.linspace(NEAR, FAR, BINS + 1).tolist()
+    axes.hist(np.concatenate(true), bins, density=True, color=REAL, alpha=0.5, label="True samples")
+    axes.hist(np.concatenate(predicted), bins, density=True, color=SIM, alpha=0.7, label="Predicted")
+    axes.set(yscale="log", ylim=(1e-4, 2))

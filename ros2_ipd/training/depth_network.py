@@ -16,6 +16,7 @@ from ros2_ipd.training.checkpoint import save_whole
 
 FORMAT = 1
 ENCODED, DECODED = (64, 64, 128, 256, 512), (16, 32, 64, 128, 256)  # channels, from the finest level
+IMAGE_MEAN, IMAGE_SIGMA = 0.45, 0.225  # about ImageNet's, in every channel
 
 
 class _Residual(nn.Module):
@@ -28,7 +29,8 @@ class _Residual(nn.Module):
         self.downsample = nn.Sequential(*shortcut)
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.relu(self.bn2(self.conv2(torch.relu(self.bn1(self.conv1(x))))) + self.downsample(x))
+        hidden = torch.relu(self.bn1(self.conv1(x)))
+        return torch.relu(self.bn2(self.conv2(hidden)) + self.downsample(x))
 
 
 class Encoder(nn.Module):
@@ -42,7 +44,7 @@ class Encoder(nn.Module):
             self.add_module(f"layer{level}", nn.Sequential(_Residual(before, after), _Residual(after, after)))
 
     def forward(self, image: Tensor) -> list[Tensor]:
-        levels = [torch.relu(self.bn1(self.conv1((image - 0.45) / 0.225)))]
+        levels = [torch.relu(self.bn1(self.conv1((image - IMAGE_MEAN) / IMAGE_SIGMA)))]
         for level in range(1, 5):
             x = functional.max_pool2d(levels[0], 3, 2, 1) if level == 1 else levels[-1]
             levels.append(self.get_submodule(f"layer{level}")(x))
@@ -79,7 +81,10 @@ class DepthNetwork(nn.Module):
 
     def forward(self, image: Tensor) -> Tensor:
         outputs = self.outputs(image)
-        return torch.where(outputs[2] > 0, outputs[0], outputs[1]) if self.two_layers else outputs[0]
+        if not self.two_layers:
+            return outputs[0]
+        near, far, logit = outputs
+        return torch.where(logit > 0, near, far)
 
     def save(self, path: Path) -> None:
         saved = {"format": FORMAT, "shape": [self.near, self.far, self.two_layers], "weights": self.state_dict()}
