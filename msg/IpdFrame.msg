@@ -1,4 +1,4 @@
-# One frame's scores. The arrays have one entry for each paired rock.
+# One frame's scores. Up to `crops`, the arrays have one entry for each paired rock.
 std_msgs/Header header  # the real image's
 RunState run
 
@@ -24,3 +24,10 @@ RockCrop[] crops
 # With no labels, in place of all the above.
 uint32 detected         # detections on both sides
 float64 agreed          # the sum of their IoUs with their twins
+
+# The whole table, of which the arrays above are the join. Empty where run.format is 1.
+RockTable real_rocks
+RockTable sim_rocks
+uint32 sim_width
+uint32 sim_height
+float64[] transform     # 2x3, row by row, from simulated pixels to real ones; empty if there is none

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ros2_ipd.arrays import Array, Floats
+from ros2_ipd.arrays import Array, Floats, Ints, Size
+
+ROWS_AT_ONCE = 128  # a whole table of 5,000 by 5,000 overlaps would take over a gigabyte to work out
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,19 +49,24 @@ class Boxes:
         return Boxes(self.xyxy[rows], self.classes[rows], self.scores[rows], self.ids[rows])
 
 
-def iou_table(a: Floats, b: Floats) -> Floats:
-    """Intersection over union of each of (n, 4) boxes with each of (m, 4), as (n, m)."""
-    width = np.minimum(a[:, None, 2], b[:, 2]) - np.maximum(a[:, None, 0], b[:, 0])
-    height = np.minimum(a[:, None, 3], b[:, 3]) - np.maximum(a[:, None, 1], b[:, 1])
+def paired_iou(a: Floats, b: Floats) -> Floats:
+    """Intersection over union of boxes along the last axis. The other axes broadcast."""
+    width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
+    height = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
     shared = np.maximum(width, 0) * np.maximum(height, 0)
-    union = areas(a)[:, None] + areas(b) - shared
-    table: Floats = np.minimum(shared / np.maximum(union, 1e-12), 1.0)
-    return table
+    union = areas(a) + areas(b) - shared
+    ious: Floats = np.minimum(shared / np.maximum(union, 1e-12), 1.0)
+    return ious
+
+
+def iou_table(a: Floats, b: Floats) -> Floats:
+    """The IoU of each of (n, 4) boxes with each of (m, 4), as (n, m)."""
+    return paired_iou(a[:, None], b)
 
 
 def areas(xyxy: Floats) -> Floats:
-    """The area of each of (n, 4) boxes."""
-    return np.asarray((xyxy[:, 2] - xyxy[:, 0]) * (xyxy[:, 3] - xyxy[:, 1]))
+    """The area of each box along the last axis."""
+    return np.asarray((xyxy[..., 2] - xyxy[..., 0]) * (xyxy[..., 3] - xyxy[..., 1]))
 
 
 def centres_of(xyxy: Floats) -> Floats:
@@ -67,8 +74,39 @@ def centres_of(xyxy: Floats) -> Floats:
     return np.asarray((xyxy[:, :2] + xyxy[:, 2:]) / 2)
 
 
+def best_match(boxes: Boxes, others: Boxes) -> tuple[Floats, Ints]:
+    """Each box's highest IoU with any of `others` in its class, and which one that is; 0 and -1 if none overlaps."""
+    best, which = np.zeros(len(boxes)), np.full(len(boxes), -1)
+    if not len(others):
+        return best, which
+    for start in range(0, len(boxes), ROWS_AT_ONCE):
+        rows = slice(start, start + ROWS_AT_ONCE)
+        table = iou_table(boxes.xyxy[rows], others.xyxy) * (boxes.classes[rows, None] == others.classes)
+        best[rows], which[rows] = table.max(axis=1), table.argmax(axis=1)
+    return best, np.where(best > 0, which, -1)
+
+
 def best_iou(boxes: Boxes, others: Boxes) -> Floats:
-    """Each box's highest IoU with any of `others` in its class, and 0 if there is none."""
-    table = iou_table(boxes.xyxy, others.xyxy) * (boxes.classes[:, None] == others.classes)
-    best: Floats = table.max(axis=1, initial=0.0)
-    return best
+    return best_match(boxes, others)[0]
+
+
+def carry(xyxy: Floats, transform: Floats) -> Floats:
+    """Boxes in another image, under a (2, 3) affine map. A rock is round, so a turn does not widen its box."""
+    linear, shift = transform[:, :2], transform[:, 2]
+    centres = centres_of(xyxy) @ linear.T + shift
+    halves = np.sqrt((xyxy[:, 2:] - xyxy[:, :2]) ** 2 @ linear.T**2) / 2
+    return np.hstack([centres - halves, centres + halves])
+
+
+def inverse(transform: Floats) -> Floats:
+    linear = np.linalg.pinv(transform[:, :2])
+    return np.column_stack([linear, -linear @ transform[:, 2]])
+
+
+def stretch(size: Size, to: Size) -> Floats:
+    """The affine map that lays one image over another."""
+    return np.asarray(np.eye(2, 3) * np.divide(to, size)[:, None])
+
+
+def is_inside(points: Floats, size: Size) -> Array:
+    return np.asarray(((points >= 0) & (points <= size)).all(axis=1))

@@ -1,16 +1,112 @@
-"""The scores of one frame."""
+"""The table that every figure comes from: a row for each labelled rock, and for each false detection."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ros2_ipd.arrays import Array, Floats
+from ros2_ipd.arrays import Array, Floats, Ints, Size
+from ros2_ipd.skips import Skip
+
+UNPAIRED = -1
 
 
-class Crop(NamedTuple):
-    """JPEG close-ups of one pair of rocks, with their boxes."""
+class Column(NamedTuple):
+    """How one of `Rocks`' arrays is made and stored."""
+
+    dtype: type
+    blank: object
+    is_box: bool = False
+    decimals: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Rocks:
+    """One side's rows. What was not measured is NaN."""
+
+    labelled: Array
+    """False for a false detection."""
+    pair: Ints
+    """The number that a rock shares with its twin on the other side, or `UNPAIRED`."""
+    classes: Array
+    xyxy: Floats
+    score: Floats
+    """The task's, from 0 to 1."""
+    detection: Floats
+    """The box that the detector found for it."""
+    confidence: Floats
+    brightness: Floats
+    """The mean of its box's pixels, from 0 to 255."""
+
+    @classmethod
+    def of(cls, count: int = 0, **given: Any) -> Rocks:
+        """`count` rows, blank in the columns that are not `given`."""
+        columns: dict[str, Array] = {}
+        for name, column in COLUMNS.items():
+            shape = (count, 4) if column.is_box else (count,)
+            values = given[name] if name in given else np.full(shape, column.blank)
+            columns[name] = np.asarray(values, column.dtype).reshape(shape)
+        return cls(**columns)
+
+    @classmethod
+    def concatenate(cls, tables: Sequence[Rocks]) -> Rocks:
+        if not tables:
+            return cls.of()
+        return cls(**{name: np.concatenate([getattr(table, name) for table in tables]) for name in COLUMNS})
+
+    def __len__(self) -> int:
+        return len(self.labelled)
+
+    def __getitem__(self, rows: Array | slice) -> Rocks:
+        return Rocks(**{name: getattr(self, name)[rows] for name in COLUMNS})
+
+    def paired_at(self, rows: Ints) -> Rocks:
+        """The same, with those `rows` numbered as pairs 0, 1, 2 and so on."""
+        pair = np.full(len(self), UNPAIRED)
+        pair[rows] = np.arange(len(rows))
+        return replace(self, pair=pair)
+
+    @property
+    def paired_rows(self) -> Ints:
+        """In the order of the pairs."""
+        rows = np.flatnonzero(self.pair != UNPAIRED)
+        return rows[self.pair[rows].argsort()]
+
+    @property
+    def unpaired_count(self) -> int:
+        return int((self.labelled & (self.pair == UNPAIRED)).sum())
+
+    @property
+    def false_count(self) -> int:
+        return int((~self.labelled).sum())
+
+
+COLUMNS = {
+    "labelled": Column(bool, True),
+    "pair": Column(np.int64, UNPAIRED),
+    "classes": Column(str, ""),
+    "xyxy": Column(np.float64, np.nan, is_box=True, decimals=2),
+    "score": Column(np.float64, np.nan, decimals=6),
+    "detection": Column(np.float64, np.nan, is_box=True, decimals=2),
+    "confidence": Column(np.float64, np.nan, decimals=4),
+    "brightness": Column(np.float64, np.nan, decimals=2),
+}
+assert list(COLUMNS) == [column.name for column in fields(Rocks)]
+
+
+class Pairs(NamedTuple):
+    """The join of two sides: row k of both is one rock."""
+
+    real: Rocks
+    sim: Rocks
+
+
+class CloseUp(NamedTuple):
+    """JPEGs of one pair of rocks, with their boxes."""
 
     pair: int
     real: bytes
@@ -18,29 +114,25 @@ class Crop(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class FrameScore:
-    """Arrays have one row for each paired rock. A refused frame has none."""
+class ScoredFrame:
+    """Both sides' rows, and how they were paired. A refused frame has rows and no pairs."""
 
     stamp: int
     name: str
-    width: int
-    height: int
-    """Of the real image."""
-    refusal: str = ""
-    real_iou: Floats = field(default_factory=lambda: np.empty(0))
-    sim_iou: Floats = field(default_factory=lambda: np.empty(0))
-    real_xyxy: Floats = field(default_factory=lambda: np.empty((0, 4)))
-    sim_xyxy: Floats = field(default_factory=lambda: np.empty((0, 4)))
-    classes: Array = field(default_factory=lambda: np.empty(0, str))
-    brightness: Floats = field(default_factory=lambda: np.empty(0))
-    """The mean of the real box's pixels, from 0 to 255."""
-    unpaired_real: int = 0
-    unpaired_sim: int = 0
-    false_real: int = 0
-    false_sim: int = 0
-    """Detections that overlap no labelled rock."""
+    real: Rocks = field(default_factory=Rocks.of)
+    sim: Rocks = field(default_factory=Rocks.of)
+    real_size: Size = (0, 0)
+    sim_size: Size = (0, 0)
+    refusal: Skip | None = None
+    transform: Floats | None = None
+    """(2, 3): the affine map from simulated pixels to real ones."""
     size_ratio: float = 1.0
     detected: int = 0
     agreed: float = 0.0
-    """With no labels: the detections of both sides, and the sum of their IoUs with their twins."""
-    crops: Sequence[Crop] = ()
+    """With no labels, in place of rows: the detections of both sides, and the sum of their IoUs with their twins."""
+    close_ups: Sequence[CloseUp] = ()
+    stream: int = 0
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        return Pairs(self.real[self.real.paired_rows], self.sim[self.sim.paired_rows])

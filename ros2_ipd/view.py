@@ -1,19 +1,19 @@
 """One side of a frame, decoded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from ros2_ipd.arrays import Pixels
+from ros2_ipd.arrays import Pixels, Size, size_of
 from ros2_ipd.boxes import Boxes
-from ros2_ipd.sources.images import size_of
 
 
 @dataclass(frozen=True, eq=False)
 class View:
+    """A picture with its ground truth, and with what the detector found in it once that has run."""
+
     image: Pixels
     truth: Boxes
-    detections: Boxes
+    detections: Boxes = field(default_factory=Boxes.of)
 
     @property
-    def size(self) -> tuple[int, int]:
-        """Width and height."""
+    def size(self) -> Size:
         return size_of(self.image)

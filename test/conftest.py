@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pytest
 
 from ros2_ipd.cli import main
+from ros2_ipd.errors import TRACEBACKS
 from ros2_ipd.telemetry import stay_offline
 
 os.environ.update(ROS_DOMAIN_ID=str(30 + os.getpid() % 70), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
@@ -17,8 +18,10 @@ if os.environ.get("ROS_DISTRO") == "humble":
 dds = "FASTRTPS" if os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy") else "FASTDDS"
 os.environ[f"{dds}_DEFAULT_PROFILES_FILE"] = str(Path(__file__).parents[1] / "config/fastdds_loopback.xml")
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"  # as Humble always does
+os.environ[TRACEBACKS] = "1"
 stay_offline()
 
+RELEASED = Path(__file__).parent / "released/0.1.0"
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 

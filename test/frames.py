@@ -157,3 +157,8 @@ def assert_same(result, other):
         assert result[name] == other[name], name
     for name in ("ipd", "paired_ipd", "bias", "noise_floor", "ipd_interval", "bias_interval", "mean_iou_real"):
         assert result[name] == pytest.approx(other[name], abs=1e-4), name
+
+
+def assert_same_tables(run, other):
+    for name in ("pairs.csv", "rocks.csv", "frames.csv"):
+        assert (run / name).read_text() == (other / name).read_text(), name

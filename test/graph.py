@@ -109,9 +109,14 @@ class Peer:
         if wait:
             self.until(lambda: all(self._publishers[topic].get_subscription_count() for topic in topics))
 
-    def offer_frames(self, namespace="", parts=("ground_truth", "detections")):
+    def await_subscribers(self):
+        self.until(lambda: all(publisher.get_subscription_count() for publisher in self._publishers.values()))
+
+    def offer_frames(self, namespace="", parts=("ground_truth", "detections"), wait=True):
         kinds = {"image_raw": Image, **dict.fromkeys(parts, Detection2DArray)}
-        self.offer({f"{namespace}/{side}/{name}": kind for side in ("real", "sim") for name, kind in kinds.items()})
+        self.offer(
+            {f"{namespace}/{side}/{name}": kind for side in ("real", "sim") for name, kind in kinds.items()}, wait=wait
+        )
 
     def publish(self, topic, message, stamp=None):
         if stamp is not None:
@@ -133,6 +138,11 @@ class Peer:
                     message = image_message(content) if part == "image_raw" else boxes_message(content)
                     self.publish(topic, message, frame.stamp + (offset if side == "sim" else 0))
 
+    def feed(self, frames, namespace="", **options):
+        for frame in frames:
+            self.send(frame, namespace, **options)
+            self.pause(0.01)
+
     def status(self, condition, namespace=""):
         """The first latest status that meets `condition`."""
         topic = f"{namespace}/ipd/status"
@@ -150,7 +160,7 @@ class Peer:
 def image_message(pixels, encoding=None):
     data = array.array("B")
     data.frombytes(pixels.tobytes())
-    encoding = encoding or ("mono8" if pixels.ndim == 2 else "bgr8")
+    encoding = encoding or (f"mono{8 * pixels.itemsize}" if pixels.ndim == 2 else "bgr8")
     return Image(height=len(pixels), width=pixels.shape[1], step=pixels[0].nbytes, encoding=encoding, data=data)
 
 

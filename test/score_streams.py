@@ -6,6 +6,7 @@ import numpy as np
 from scipy.stats import wasserstein_distance
 
 from ros2_ipd import IpdAccumulator
+from ros2_ipd.table import Rocks, ScoredFrame
 
 DRIVES = {
     "independent": [1] * 150,
@@ -41,3 +42,8 @@ def drive(seed, holds, gap, jitter=0.02):
         for _ in range(hold):
             total.add(*seen(rng, scores, jitter))
     return total
+
+
+def frame_of_scores(stamp, real, sim):
+    sides = (Rocks.of(len(scores), score=scores, pair=np.arange(len(scores))) for scores in (real, sim))
+    return ScoredFrame(stamp, "", *sides)

@@ -1,6 +1,6 @@
 """A user's simulator: it answers each pose, late, with the folder's frame whose number is the pose's x.
 
-Its first answer is lost.
+Its first answer is lost. Between answers its camera runs on, under its own clock.
 """
 
 import sys
@@ -13,6 +13,7 @@ from frames import SIZE, yolo_boxes
 from geometry_msgs.msg import PoseStamped
 from graph import boxes_message, image_message
 from sensor_msgs.msg import Image
+from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
 folder = Path(sys.argv[1])
@@ -32,12 +33,18 @@ def answer(pose):
     asked.append(index := round(pose.pose.position.x))
     if asked == [0]:  # as if it had answered before it knew of the scorer
         return
-    time.sleep(4 if index == 2 else 0.1)  # longer than the scorer waits for a topic that has moved on
+    for _ in range(40 if index == 2 else 1):  # longer than the scorer waits for a topic that has moved on
+        publish(11, Header(stamp=node.get_clock().now().to_msg()))
+        time.sleep(0.1)
+    publish(index, pose.header)
+
+
+def publish(index, header):
     messages = {images: image_message(cv2.imread(str(folder / f"images/frame{index}.png"), 0))}
     for kind, outlet in boxes.items():
         messages[outlet] = boxes_message(yolo_boxes(folder / f"{kind}/frame{index}.txt", SIZE))
     for outlet, message in messages.items():
-        message.header = pose.header
+        message.header = header
         outlet.publish(message)
 
 

@@ -13,17 +13,20 @@ import pytest
 import ros2_ipd
 from ros2_ipd.cli import COMMANDS
 from ros2_ipd.settings.nodes import LiveSettings
+from ros2_ipd.skips import Skip
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    {"errors", "arrays", "compiled", "cores", "offline", "msg", "__version__"},
-    {"files", "limits", "settings"},
-    {"parameters", "depth", "metric"},
-    {"inputs", "launching"},
-    {"render", "detect"},
-    {"pipeline"},
+    {"arrays", "compiled", "cores", "fingerprint", "skips", "telemetry", "text", "msg", "__version__"},
+    {"errors", "boxes", "stamps", "table"},
+    {"files", "limits", "view"},
+    {"settings"},
+    {"camera", "depth", "pairing", "stats", "tasks"},
+    {"sources", "render", "detect"},
+    {"scoring", "simulators"},
+    {"run", "datasets"},
     {"report"},
-    {"tune", "training"},
+    {"live", "tune", "training"},
     {"nodes"},
     {"cli"},
 ]
@@ -42,20 +45,29 @@ def imports():
 
 def test_imports_run_downwards_and_only_nodes_know_ros():
     level = {name: number for number, layer in enumerate(LAYERS) for name in layer}
-    level["settings"] += 0.5
     for own, name in imports():
         assert own == "nodes" or not ROS.match(name), f"{own} imports {name}"
         if name.startswith("ros2_ipd.") and (other := name.split(".")[1]) != own:
             assert level[other] < level[own], f"{own} imports {name}"
 
 
-def test_no_package_imports_torch_or_ros(tmp_path):
-    packages = [".".join(file.parent.relative_to(ROOT).parts) for file in ROOT.glob("ros2_ipd/**/__init__.py")]
-    names = ", ".join(name for name in packages if "msg" not in name)
-    script = f"import sys, {names}; ros2_ipd.pair_boxes; print(*sys.modules)"
-    assert not {"torch", "rclpy"} & set(
-        subprocess.check_output([sys.executable, "-c", script], text=True, cwd=tmp_path).split()
-    )
+HEAVY = {"torch", "ultralytics", "openvino", "rclpy", "matplotlib", "numba", "cv2", "rosbags", "distributed", "trimesh"}
+ROUTES = {
+    "help": ("main(['--help'])", set()),
+    "a command's help": ("with suppress(SystemExit): main(['score', '--help'])", set()),
+    "the accumulator": ("from ros2_ipd import IpdAccumulator; IpdAccumulator().add([1], [1])", set()),
+    "pairing": ("from ros2_ipd import pair_boxes; pair_boxes([[0, 0, 9, 9]], [[0, 0, 9, 9]], (20, 20))", {"numba"}),
+    "given predictions": ("assert main(['score', 'real', 'sim', '--predictions']) == 0", {"numba", "cv2", "rosbags"}),
+}
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.usefixtures("folders")
+def test_each_way_in_imports_only_the_heavy_libraries_that_it_needs(tmp_path, route):
+    work, needed = ROUTES[route]
+    script = f"import sys\nfrom contextlib import suppress\nfrom ros2_ipd.cli import main\n{work}\nprint(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=tmp_path).splitlines()[-1]
+    assert HEAVY & set(imported.split()) == needed
 
 
 def test_the_installed_package_is_ours_and_not_rosidls_empty_one():
@@ -70,12 +82,8 @@ def test_each_command_has_help_and_a_place_in_the_reference(ipd, command):
 
 
 def test_the_reference_lists_every_parameter_and_reason():
-    reference, source = (
-        (ROOT / "docs/reference.md").read_text(),
-        "".join(file.read_text() for file in ROOT.glob("ros2_ipd/**/*.py")),
-    )
-    reasons = re.findall(r'(?:FrameError\(\s*|skipped\[)"(\w+)"', source)
-    assert [name for name in (*LiveSettings.model_fields, *reasons) if f"`{name}`" not in reference] == []
+    reference, names = (ROOT / "docs/reference.md").read_text(), (*LiveSettings.model_fields, *Skip)
+    assert [name for name in names if f"`{name}`" not in reference] == []
 
 
 def test_no_command_contacts_the_network(lunar, tmp_path):

@@ -18,7 +18,7 @@ class Camera:
     """Intrinsics as in CameraInfo: pixel (0, 0) has its centre at u = v = 0.
 
     `pose` is 4x4 and maps the optical frame (x right, y down, z forward) to the world.
-    Nothing nearer than `near` metres along z is drawn.
+    Nothing nearer than `near` metres along z is drawn. `stamp` is when the camera stood there, in nanoseconds.
     """
 
     width: int
@@ -29,6 +29,7 @@ class Camera:
     cy: float
     pose: Floats = field(default_factory=lambda: np.eye(4))
     near: float = 0.01
+    stamp: int = 0
 
     def __post_init__(self) -> None:
         pose = np.array(self.pose, dtype=np.float64)

@@ -1,5 +1,6 @@
 """The `ipd` command. Each subcommand is a module with `Options` and `run`, and imports its work only to run."""
 
+import io
 import logging
 import signal
 import sys
@@ -7,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from ros2_ipd import __version__
-from ros2_ipd.errors import IpdError, describe_error
+from ros2_ipd.errors import FAILED, describe_error
 
 COMMANDS = {
     "demo": "Run the live graph on a built-in lunar scene.",
@@ -17,6 +18,7 @@ COMMANDS = {
     "extract": "Write a bag's frames out for labelling.",
     "compare": "Rank the runs of several simulators.",
     "report": "Write a saved run's report.html.",
+    "migrate": "Copy a bag of an earlier release's messages into their present layout.",
     "tune": "Find the camera effects that close the gap.",
     "render": "Write a data set: images, labels and depth bundles.",
     "fold": "Make a data set from another simulator's high-resolution depth.",
@@ -41,16 +43,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if name is None:
         asked = words[-1:] in (["-h"], ["--help"], ["--version"])
         print(__version__ if words == ["--version"] else USAGE, file=sys.stdout if asked else sys.stderr)
-        return 0 if asked else 2
+        return 0 if asked else FAILED
     logging.basicConfig(format="%(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a path need not be UTF-8, nor the terminal
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return _run(name, words[len(name.split()) :])
-    except (IpdError, OSError) as error:
+    except Exception as error:  # Python's own status for a crash is 1, which is a failed gate's
         print(describe_error(error), file=sys.stderr)
-        return 2
+        return FAILED
     except KeyboardInterrupt:
-        return 130
+        return 128 + signal.SIGINT
 
 
 def _run(name: str, words: list[str]) -> int:

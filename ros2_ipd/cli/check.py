@@ -7,11 +7,11 @@ from pathlib import Path
 from pydantic import Field
 from tyro.conf import Positional
 
+from ros2_ipd.cli.labels import LabelOptions
 from ros2_ipd.cli.outcome import JsonOption
-from ros2_ipd.settings.scoring import RecordingSettings
 
 
-class Options(JsonOption, RecordingSettings):
+class Options(JsonOption, LabelOptions):
     sources: Positional[list[Path]] = Field(
         [], description="One bag, or a real and a simulated one. Default: live topics."
     )

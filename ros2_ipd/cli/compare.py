@@ -14,8 +14,9 @@ class Options(JsonOption):
 
 
 def run(options: Options) -> int:
-    from ros2_ipd.report.ranking import rank_runs, ranking_text
+    from ros2_ipd.report.summary import ranking_text
+    from ros2_ipd.run.ranking import rank_runs
 
     ranking = rank_runs(options.runs)
-    print(json.dumps(ranking, indent=2) if options.as_json else ranking_text(ranking))
+    print(json.dumps(ranking.model_dump(mode="json"), indent=2) if options.as_json else ranking_text(ranking))
     return 0

@@ -30,6 +30,7 @@ def run(options: Options) -> int:
     for name in (
         "FASTDDS_DEFAULT_PROFILES_FILE",
         "FASTRTPS_DEFAULT_PROFILES_FILE",
+        "FASTDDS_BUILTIN_TRANSPORTS",
         "ROS_STATIC_PEERS",
         "ROS_DISCOVERY_SERVER",
     ):

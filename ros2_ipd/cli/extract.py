@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import Field
 from tyro.conf import Positional
 
-from ros2_ipd.settings.scoring import DetectorSettings, RecordingSettings, Side, TopicSettings
+from ros2_ipd.settings.scoring import DetectorSettings, Side, StreamSettings, TopicSettings
 
 
 class Options(TopicSettings, DetectorSettings):
@@ -23,8 +23,8 @@ def run(options: Options) -> int:
     from ros2_ipd.detect.detector import Detector
     from ros2_ipd.sources.bags.reader import read_bag
 
-    settings = RecordingSettings(**options.model_dump(include=set(TopicSettings.model_fields)))
-    (recording,) = read_bag(options.bag, [options.side], settings, ["pose", "info"])
+    settings = StreamSettings(**options.model_dump(include=set(TopicSettings.model_fields)))
+    (recording,) = read_bag(options.bag, {options.side: ["pose", "info"]}, settings)
     detector = Detector(options) if options.prelabel else None
     written = extract_frames(recording, options.out, options.count, detector, options.bits)
     for note in recording.notes:

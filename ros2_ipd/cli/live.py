@@ -4,11 +4,12 @@ from pathlib import Path
 
 from pydantic import Field
 
+from ros2_ipd.cli.labels import LabelOptions
 from ros2_ipd.cli.outcome import OutcomeOptions, conclude
 from ros2_ipd.settings.nodes import LiveSettings
 
 
-class Options(OutcomeOptions, LiveSettings):
+class Options(OutcomeOptions, LabelOptions, LiveSettings):
     namespace: str = Field("", description="The nodes' namespace; give each camera its own.")
     params_file: Path | None = Field(None, description="A ROS parameter file. Flags override it.")
     use_sim_time: bool = Field(False, description="Stamp the status with /clock.")
@@ -24,7 +25,7 @@ def run(options: Options) -> int:
         mode="json", include={*LiveSettings.model_fields, "use_sim_time"}, exclude_unset=True
     )
     result = run_graph(parameters, options.namespace, options.params_file)
-    if not (result["frames"] or result["skipped"] or options.as_json):
+    if not (result.frames or result.skipped or options.as_json or options.gates):
         print("No frames came.")
         return 0
     return conclude(result, options)

@@ -1,14 +1,18 @@
 """Printing a result, and the exit status that goes with it."""
 
-import json
 import sys
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import tyro
 from pydantic import Field
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.settings.base import Settings
+
+if TYPE_CHECKING:
+    from ros2_ipd.run.result import Result
+
+GATE_FAILED = 1
 
 
 class JsonOption(Settings):
@@ -21,28 +25,26 @@ class OutcomeOptions(JsonOption):
     )
     max_paired_ipd: float | None = Field(None, ge=0, description="The same for the paired IPD.")
 
+    @property
+    def gates(self) -> dict[str, float]:
+        """Each gated figure's limit."""
+        limits = {"ipd": self.max_ipd, "paired_ipd": self.max_paired_ipd}
+        return {name: limit for name, limit in limits.items() if limit is not None}
 
-def conclude(result: dict[str, Any], options: OutcomeOptions) -> int:
+
+def conclude(result: "Result", options: OutcomeOptions) -> int:
     """Print the result and apply the gates."""
-    from ros2_ipd.run.result import nothing_scored, summary_text
-    from ros2_ipd.stats.verdict import UNDECIDED
+    from ros2_ipd.report.summary import nothing_scored, summary_text
+    from ros2_ipd.run.gates import failed_gates
 
     problem = nothing_scored(result)
     if options.as_json:
-        print(json.dumps(result, indent=2))
+        print(result.to_json())
     elif not problem:
         print(summary_text(result))
     if problem:
         raise IpdError(problem)
-    gates = {name: limit for name in ("ipd", "paired_ipd") if (limit := getattr(options, f"max_{name}")) is not None}
-    if gates and (result["verdict"] in UNDECIDED or result["partial"]):
-        raise IpdError(
-            f"The gate cannot decide. {'The run is unfinished.' if result['partial'] else result['verdict_text']}"
-        )
-    failed = [name for name, limit in gates.items() if result[f"{name}_interval"][1] > limit]
-    for name in failed:
-        print(
-            f"Gate failed: {name} may be as high as {result[f'{name}_interval'][1]:.3f}, over {gates[name]:g}.",
-            file=sys.stderr,
-        )
-    return 1 if failed else 0
+    failures = failed_gates(result, options.gates)
+    for failure in failures:
+        print(f"Gate failed: {failure}", file=sys.stderr)
+    return GATE_FAILED if failures else 0

@@ -13,15 +13,11 @@ class Options(OutcomeOptions):
 
 
 def run(options: Options) -> int:
-    from ros2_ipd.files import write_whole
-    from ros2_ipd.report.page import render_page
-    from ros2_ipd.run.result import make_result
-    from ros2_ipd.run.state import read_state
+    from ros2_ipd.report.page import write_report
+    from ros2_ipd.run.run import Run
 
-    tally, _ = read_state(options.folder)
-    result = make_result(tally)
-    write_whole(
-        (options.folder if options.folder.is_dir() else options.folder.parent) / "report.html",
-        render_page(tally, result),
-    )
+    saved = Run.open(options.folder)
+    assert saved.folder
+    result = saved.result()
+    write_report(saved.folder.path, saved.tally, result)
     return conclude(result, options)

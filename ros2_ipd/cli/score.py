@@ -1,29 +1,30 @@
 """ipd score REAL SIM, ipd score BAG"""
 
+from contextlib import closing
 from pathlib import Path
 
 from pydantic import Field
 from tyro.conf import Positional
 
+from ros2_ipd.cli.labels import LabelOptions
 from ros2_ipd.cli.outcome import OutcomeOptions, conclude
-from ros2_ipd.settings.scoring import RecordingSettings
+from ros2_ipd.settings.scoring import OfflineSettings
 
 
-class Options(OutcomeOptions, RecordingSettings):
+class Options(OutcomeOptions, LabelOptions, OfflineSettings):
     sources: Positional[list[Path]] = Field(
         description="REAL SIM, each a folder or a bag; or one bag with both sides. Repeat REAL SIM for a campaign."
     )
-    out: Path | None = Field(None, description="Write result.json, pairs.csv and report.html here.")
-    resume: bool = Field(False, description="Carry on from the unfinished run in --out.")
-    skip_bad: bool = Field(False, description="Count damaged image and label files, as in a bag, instead of stopping.")
-    cluster: str | None = Field(None, description="The address of a Dask scheduler whose workers see the same files.")
 
 
 def run(options: Options) -> int:
     from ros2_ipd.run.offline import score_sources
 
-    settings = RecordingSettings(**options.model_dump(include=set(RecordingSettings.model_fields)))
-    result = score_sources(
-        options.sources, settings, options.out, options.resume, not options.skip_bad, options.cluster
-    )
+    settings = OfflineSettings(**options.model_dump(include=set(OfflineSettings.model_fields)))
+    with closing(score_sources(options.sources, settings)) as scored:
+        result = scored.save()
+        if options.out:
+            from ros2_ipd.report.page import write_report
+
+            write_report(options.out, scored.tally, result)
     return conclude(result, options)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ros2_ipd.arrays import Array, Pixels
+from ros2_ipd.arrays import Array, Pixels, size_of
 from ros2_ipd.datasets.frame_files import bundle_files
 from ros2_ipd.datasets.recipe import read_record
 from ros2_ipd.depth.bundle import DepthBundle
@@ -16,7 +16,7 @@ from ros2_ipd.sources.bags.bag import Bag
 from ros2_ipd.sources.bags.index import index_bag
 from ros2_ipd.sources.bags.messages import BUNDLE_TYPE
 from ros2_ipd.sources.bags.parts import bag_files
-from ros2_ipd.sources.images import decode_image, read_image, size_of
+from ros2_ipd.sources.images import decode_image, read_image
 from ros2_ipd.stamps import SECOND, match_laps
 
 # In a bag, a pause that is longer than both of these starts a new sequence.

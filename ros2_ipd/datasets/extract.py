@@ -10,19 +10,22 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from ros2_ipd.arrays import Array, Floats
+from ros2_ipd.arrays import Array, Floats, size_of
 from ros2_ipd.boxes import Boxes
 from ros2_ipd.camera.calibration import format_calibration
 from ros2_ipd.camera.poses import Poses, format_poses
 from ros2_ipd.detect.detector import Detector
 from ros2_ipd.errors import FrameError, IpdError
 from ros2_ipd.files import replacing, write_whole
-from ros2_ipd.scoring.survey import look_at_images
-from ros2_ipd.sources.images import encode_image, size_of, to_eight_bits
+from ros2_ipd.sources.bit_depth import bits_for, to_eight_bits
+from ros2_ipd.sources.capture import Capture
+from ros2_ipd.sources.images import encode_image
 from ros2_ipd.sources.labels.yolo import format_yolo
 from ros2_ipd.sources.recording import Recording
+from ros2_ipd.sources.sampling import sample_images
 
 CANDIDATES_PER_PICK, FEWEST_CANDIDATES = 10, 300
+THUMBNAIL_SIZE = (32, 24)
 
 
 def extract_frames(
@@ -31,16 +34,18 @@ def extract_frames(
     """Write images/ and classes.txt, poses.csv if there are poses, and with a detector, draft labels."""
     if out.exists() and any(out.iterdir()):
         raise IpdError(f"{out} is not empty, and may hold labels. Choose another --out.")
-    frames: Sequence[int] = np.sort(np.unique(recording.stamps, return_index=True)[1]).tolist()
-    if len(frames) == 1 < len(recording.stamps):
+    first_of_each_stamp = np.sort(np.unique(recording.stamps, return_index=True)[1])
+    frames = [recording.captures[place] for place in first_of_each_stamp]
+    if recording.has_one_stamp:
         raise IpdError(f"Every frame of {recording.source} has the same stamp, so labels could not find their frames.")
-    bits = bits or look_at_images(recording, np.array(frames))[1]
+    facts = sample_images(frames)
+    bits = bits or bits_for(facts.peak if facts else None)
     if count and count < len(frames):
         frames = _distinct_views(recording, frames, count)
     names = detector.names if detector else ["rock"]
     poses, tasks, written = {}, [], 0
     for frame, pixels in _images(recording, frames, "Writing"):
-        name, stamp, image = recording.name(frame), int(recording.stamps[frame]), to_eight_bits(pixels, bits, "real")
+        name, stamp, image = frame.name, frame.stamp, to_eight_bits(pixels, bits, "real")
         write_whole(out / "images" / f"{name}.png", encode_image(image))
         written += 1
         poses[stamp] = recording.poses.at(stamp) if recording.poses else None
@@ -62,29 +67,30 @@ def extract_frames(
     return written
 
 
-def _images(recording: Recording, frames: Sequence[int], doing: str) -> Iterator[tuple[int, Array]]:
+def _images(recording: Recording, frames: Sequence[Capture], doing: str) -> Iterator[tuple[Capture, Array]]:
     for frame in tqdm(frames, doing, unit="frame", disable=None, leave=False):
         try:
-            yield frame, recording.fetch(frame)()
+            yield frame, frame.image_loader()()
         except FrameError as error:
             recording.notes.append(str(error))
 
 
-def _distinct_views(recording: Recording, frames: Sequence[int], count: int) -> list[int]:
+def _distinct_views(recording: Recording, frames: Sequence[Capture], count: int) -> list[Capture]:
     """Keep taking the frame that looks least like those already taken, so that a long stop gives one."""
     candidates = frames[:: max(1, len(frames) // max(CANDIDATES_PER_PICK * count, FEWEST_CANDIDATES))]
-    looks = {frame: _thumbnail(pixels) for frame, pixels in _images(recording, candidates, "Choosing")}
-    table, taken = np.array(list(looks.values())), []
+    thumbnails = {frame: _thumbnail(pixels) for frame, pixels in _images(recording, candidates, "Choosing")}
+    table, taken = np.array(list(thumbnails.values())), []
     unlike = np.full(len(table), np.inf)
     for _ in range(min(count, len(table))):
         taken.append(pick := int(unlike.argmax()))
         unlike = np.minimum(unlike, ((table - table[pick]) ** 2).sum(axis=1))
         unlike[pick] = -1
-    return np.array(list(looks), int)[sorted(taken)].tolist()  # type: ignore[no-any-return]
+    readable = list(thumbnails)
+    return [readable[place] for place in sorted(taken)]
 
 
 def _thumbnail(pixels: Array) -> Floats:
-    small = np.atleast_3d(cv2.resize(pixels, (32, 24), interpolation=cv2.INTER_AREA)).mean(axis=2).ravel()
+    small = np.atleast_3d(cv2.resize(pixels, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA)).mean(axis=2).ravel()
     thumbnail: Floats = (small - small.mean()) / (small.std() + 1)  # a change of exposure is no new view
     return thumbnail
 

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from ros2_ipd.arrays import size_of
 from ros2_ipd.cores import CORES
 from ros2_ipd.files import write_whole
 from ros2_ipd.render.lunar.shots import SHOTS_PER_WORLD, random_shots
-from ros2_ipd.sources.images import encode_image, size_of
+from ros2_ipd.sources.images import encode_image
 from ros2_ipd.sources.labels.yolo import format_yolo
 
 

@@ -17,6 +17,7 @@ from ros2_ipd.detect.network import Network
 from ros2_ipd.errors import FrameError, IpdError
 from ros2_ipd.limits import MAX_BOXES
 from ros2_ipd.settings.scoring import DetectorSettings
+from ros2_ipd.skips import Skip
 
 SHIPPED_MODEL = Path(__file__).with_name("lunar_rocks.pt")
 PADDING = (114, 114, 114)  # the grey that YOLO is trained with
@@ -78,7 +79,7 @@ class Detector:
             raise IpdError(f"{self._path} gives scores that are not numbers. Are its weights damaged?")
         found = np.flatnonzero(confidence > self._settings.confidence)
         if len(found) > MOST_CANDIDATES:
-            raise FrameError("too_many_boxes", f"The detector proposes {len(found)} boxes. Raise the confidence.")
+            raise FrameError(Skip.TOO_MANY_BOXES, f"The detector proposes {len(found)} boxes. Raise the confidence.")
         boxes, confidence, classes = boxes[found].astype(np.float64), confidence[found], scores[found].argmax(axis=1)
         boxes[:, :2] -= boxes[:, 2:] / 2
         suppress: Any = cv2.dnn.NMSBoxesBatched

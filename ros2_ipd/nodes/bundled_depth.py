@@ -1,5 +1,8 @@
 """Bundled depth: rendered at each pose, or folded from another simulator's high-resolution depth."""
 
+import time
+from collections import deque
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -14,18 +17,20 @@ from ros2_ipd.errors import IpdError
 from ros2_ipd.msg import DepthBundle
 from ros2_ipd.nodes import convert
 from ros2_ipd.nodes.backlog import Backlog
-from ros2_ipd.nodes.follower import CameraFollower, Sighting
+from ros2_ipd.nodes.follower import CameraFollower
 from ros2_ipd.nodes.inlet import Inlet
-from ros2_ipd.nodes.shell import IpdNode, main
+from ros2_ipd.nodes.shell import HISTORY, TICK, IpdNode, main
 from ros2_ipd.render.photograph import photograph, warm_up
 from ros2_ipd.render.scene_file import load_scene
 from ros2_ipd.settings.nodes import DepthSettings
 from ros2_ipd.settings.rendering import Effects, Sun
 from ros2_ipd.sources.bags.messages import IMAGE_TYPES, INFO_TYPES, Topic
 from ros2_ipd.sources.images import decode_image, raw_pixels
+from ros2_ipd.sources.matcher import Series, StampMatcher
 
 COLOUR_FACTOR = 2  # finer grids cost colour much time and change it little
 UNMATCHED = 3  # messages of each topic that wait for their stamp on the other
+WAITING_FRAMES = 2
 Message = tuple[Topic, bytes]
 
 
@@ -39,53 +44,58 @@ class BundledDepth(IpdNode[DepthSettings]):
         if not settings.supersampled_depth:
             self._scene = load_scene(str(settings.scene))
             warm_up(self._scene, settings)
-        self._bundles = self.create_publisher(DepthBundle, "depth/bundle", 10)
+        self._bundles = self.create_publisher(DepthBundle, "depth/bundle", HISTORY)
         # `image` is the name that REP 118 gives to depth in metres.
-        self._depths = [self.create_publisher(Image, f"depth/{name}", 10) for name in ("image_raw", "image")]
-        self._colours = self.create_publisher(Image, "depth/color/image_raw", 10)
-        self._infos = self.create_publisher(CameraInfo, "depth/camera_info", 10)
+        self._depths = [self.create_publisher(Image, f"depth/{name}", HISTORY) for name in ("image_raw", "image")]
+        self._colours = self.create_publisher(Image, "depth/color/image_raw", HISTORY)
+        self._infos = self.create_publisher(CameraInfo, "depth/camera_info", HISTORY)
         if settings.supersampled_depth:
             self._listen()
         else:
             self._follower = CameraFollower(
-                self, settings, lambda seen: self._backlog.add(partial(self._render, seen)), by_image=False
+                self, settings, lambda camera: self._backlog.add(partial(self._render, camera)), by_image=False
             )
         outlets = self._bundles, *self._depths, self._colours, self._infos
-        self._backlog: Backlog[partial[None]] = Backlog(self, lambda job: job(), outlets, depth=2)
+        self._backlog: Backlog[partial[None]] = Backlog(self, lambda job: job(), outlets, WAITING_FRAMES)
 
     def _listen(self) -> None:
         settings = self.settings
         self._info: Message | None = None
-        topics = {"depth": settings.supersampled_depth, "image": settings.supersampled_image}
-        self._unmatched: dict[str, dict[int, Message]] = {part: {} for part, name in topics.items() if name}
-        inlets = [
-            Inlet(self, name, IMAGE_TYPES, partial(self._hear, part), depth=2) for part, name in topics.items() if name
-        ]
-        if settings.supersampled_info:
-            inlets.append(Inlet(self, settings.supersampled_info, INFO_TYPES, self._hear_info))
-        for inlet in inlets:
-            self.every(0.05, inlet.refresh)
+        self._matcher: StampMatcher[Message, Message] = StampMatcher(tolerance=0, most_waiting=UNMATCHED)
+        self._uncalibrated: deque[tuple[Message, Message | None]] = deque(maxlen=UNMATCHED)
+        for name, types, callback in (
+            (settings.supersampled_depth, IMAGE_TYPES, self._on_depth),
+            (settings.supersampled_image, IMAGE_TYPES, partial(self._on_part, self._matcher.right)),
+            (settings.supersampled_info, INFO_TYPES, self._on_info),
+        ):
+            if name:
+                self.every(TICK, Inlet(self, name, types, callback, WAITING_FRAMES).refresh)
 
-    def _hear_info(self, topic: Topic, data: bytes) -> None:
+    def _on_info(self, topic: Topic, data: bytes) -> None:
         self._info = topic, data
-        self._match()
+        self._fold_when_calibrated([])
 
-    def _hear(self, part: str, topic: Topic, data: bytes) -> None:
-        waiting = self._unmatched[part]
-        waiting[topic.stamp(data)] = topic, data
-        if len(waiting) > UNMATCHED:
-            del waiting[next(iter(waiting))]
-            self.warn(f"A frame on {topic.name} is dropped: no CameraInfo has come, or no other image has its stamp.")
-        self._match()
+    def _on_depth(self, topic: Topic, data: bytes) -> None:
+        if self.settings.supersampled_image:
+            self._on_part(self._matcher.left, topic, data)
+        else:
+            self._fold_when_calibrated([((topic, data), None)])
 
-    def _match(self) -> None:
-        for stamp in list(self._unmatched["depth"]) if self._info or not self.settings.supersampled_info else ():
-            if all(stamp in waiting for waiting in self._unmatched.values()):
-                self._backlog.add(
-                    partial(self._fold, **{part: waiting.pop(stamp) for part, waiting in self._unmatched.items()})
-                )
+    def _on_part(self, series: Series[Message], topic: Topic, data: bytes) -> None:
+        now = time.monotonic()
+        series.add(topic.stamp(data), (topic, data), now)
+        self._fold_when_calibrated(self._matcher.take(now))
+        if any(self._matcher.expire(now)):
+            self.warn("A frame is dropped: the depth and the colour topic do not both have its stamp.")
 
-    def _fold(self, depth: Message, image: Message | None = None) -> None:
+    def _fold_when_calibrated(self, frames: Sequence[tuple[Message, Message | None]]) -> None:
+        if len(self._uncalibrated) + len(frames) > UNMATCHED:
+            self.warn("A frame is dropped: no CameraInfo has come.")
+        self._uncalibrated.extend(frames)
+        while self._uncalibrated and (self._info or not self.settings.supersampled_info):
+            self._backlog.add(partial(self._fold, *self._uncalibrated.popleft()))
+
+    def _fold(self, depth: Message, image: Message | None) -> None:
         settings, message, info = self.settings, depth[0].decode(depth[1]), self._info
         if hasattr(message, "format"):
             raise IpdError(f"{depth[0].name} is compressed. Folding needs the raw 32FC1 or 16UC1 topic.")
@@ -98,8 +108,8 @@ class BundledDepth(IpdNode[DepthSettings]):
         frame = fold_frame(raw_pixels(message, depth[0].name), colour, camera, settings.factor, settings.along_rays)
         self._publish(frame, convert.header(convert.stamp_of(message), message.header.frame_id))
 
-    def _render(self, sighting: Sighting) -> None:
-        settings, (stamp, frame_id, camera) = self.settings, sighting
+    def _render(self, camera: Camera) -> None:
+        settings, stamp = self.settings, camera.stamp
         image = None
         if self._colours.get_subscription_count():
             image, _ = photograph(
@@ -107,7 +117,7 @@ class BundledDepth(IpdNode[DepthSettings]):
             )
         self._publish(
             DepthFrame(self._scene.render_bundle(camera, settings.factor), image, camera),
-            convert.header(stamp, frame_id),
+            convert.header(stamp, self._follower.tracker.frame_id),
         )
 
     def _publish(self, frame: DepthFrame, head: Header) -> None:

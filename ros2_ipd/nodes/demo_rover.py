@@ -10,7 +10,7 @@ from ros2_ipd.camera.calibrated import calibration_of
 from ros2_ipd.camera.poses import pose_row
 from ros2_ipd.msg import RunState
 from ros2_ipd.nodes import convert
-from ros2_ipd.nodes.shell import IpdNode, latched, main
+from ros2_ipd.nodes.shell import HISTORY, IpdNode, latched, main
 from ros2_ipd.render.demo import DARKENS_AT, FRAMES, HERTZ, SCENE, rover_frame
 from ros2_ipd.render.photograph import warm_up
 from ros2_ipd.render.scene_file import load_scene
@@ -28,12 +28,12 @@ class DemoRover(IpdNode[Settings]):
         warm_up(self._scene, Sun())
         # Images first, so that the twin knows of them by the time a pose comes, and renders each frame once.
         kinds = {"image_raw": Image, "camera_info": CameraInfo, "pose": PoseStamped, "ground_truth": Detection2DArray}
-        self._outlets = [self.create_publisher(kind, f"real/{name}", 10) for name, kind in kinds.items()]
+        self._outlets = [self.create_publisher(kind, f"real/{name}", HISTORY) for name, kind in kinds.items()]
         self._listening, self._answered = False, 0
-        self.create_subscription(RunState, "ipd/run", self._hear, latched())
+        self.create_subscription(RunState, "ipd/run", self._on_scorer, latched())
         self._thread = self.in_background(self._drive)
 
-    def _hear(self, run: RunState) -> None:
+    def _on_scorer(self, run: RunState) -> None:
         self._listening, self._answered = run.listening, run.sequence + sum(skip.count for skip in run.skipped)
 
     def _await(self, answered: int) -> bool:

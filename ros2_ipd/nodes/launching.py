@@ -1,17 +1,19 @@
 """Turn a settings class into a launch description. Only the launch files import this."""
 
-from difflib import get_close_matches
+import atexit
 from pathlib import Path
 from typing import Any
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
 from launch.substitutions import PathJoinSubstitution
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.substitutions import FindPackageShare
 
-from ros2_ipd.settings.base import Settings, refuse_unknown
+from ros2_ipd.live.placement import Placement
+from ros2_ipd.nodes.claim import Claim
+from ros2_ipd.settings.base import Settings, refuse_near_misses
 from ros2_ipd.settings.parameter_files import node_parameters
 
 
@@ -20,26 +22,30 @@ def describe_launch(kind: type[Settings], defaults: str, only: str | None = None
 
     `defaults` is the parameter file in config/. `only` starts that node alone.
     """
-    described = {
-        name: f"{field.description}" + ("" if field.default in (None, "") else f" Default: {field.default}.")
-        for name, field in kind.model_fields.items()
-    }
+    described = {name: field.description or "" for name, field in kind.model_fields.items()}
+    for name, field in kind.model_fields.items():
+        if field.default not in (None, "", []):
+            described[name] += f" Default: {field.default}."
     described["use_sim_time"] = "Stamp the status with /clock."
     default_file = PathJoinSubstitution([FindPackageShare("ros2_ipd"), "config", defaults])
 
     def start(context: Any) -> list[Any]:
         values = context.launch_configurations
-        # A launch file that includes this one may pass on arguments of its own, so only near misses are errors.
-        refuse_unknown(
-            (name for name in values if get_close_matches(name, described, cutoff=0.87)), described, "launch"
-        )
+        refuse_near_misses(values, described, "launch")  # a file that includes this one may pass on its own arguments
         given = {name: values[name] for name in described if values[name]}
+        claim = None if only else Claim(values["namespace"].strip("/"))
+        if claim:
+            atexit.register(claim.close)
+            given.setdefault("graph_id", claim.graph_id)
         nodes = node_parameters(Path(values["params_file"]), given, values["namespace"], only)
-        return [
+        placement = claim.place(nodes) if claim else Placement(values["namespace"])
+        notes = [LogInfo(msg=placement.note)] if placement.note else []
+        return notes + [
             Node(
                 package="ros2_ipd",
                 executable=name,
-                namespace=values["namespace"],
+                namespace=placement.namespace,
+                remappings=list(placement.remappings),
                 parameters=[{key: _typed(value) for key, value in parameters.items()}],
                 output="screen",
                 sigterm_timeout="20",

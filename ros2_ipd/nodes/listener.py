@@ -5,12 +5,14 @@ from dataclasses import replace
 from functools import partial
 
 from ros2_ipd.nodes.inlet import Inlet
-from ros2_ipd.nodes.shell import IpdNode, spin
+from ros2_ipd.nodes.shell import TICK, IpdNode, spin
 from ros2_ipd.scoring.checkup import OF_INTEREST, Checkup, Observation
 from ros2_ipd.settings.base import Settings
-from ros2_ipd.settings.scoring import StreamSettings
+from ros2_ipd.settings.scoring import Key, StreamSettings
 from ros2_ipd.sources.bags.messages import TYPES, Topic
-from ros2_ipd.sources.live import Key, LiveMatcher
+from ros2_ipd.sources.capture import FramePair, Message
+from ros2_ipd.sources.live import Outcomes, Synchronizer
+from ros2_ipd.sources.topic_watch import TopicWatch
 
 
 class Listener(IpdNode[Settings]):
@@ -18,31 +20,37 @@ class Listener(IpdNode[Settings]):
 
     def __init__(self, settings: StreamSettings, seconds: float) -> None:
         super().__init__("ipd_check", Settings)
-        self._matcher = LiveMatcher(settings, 1, time.monotonic())
+        self._synchronizer = Synchronizer(settings, capacity=0)  # it is given stamps only
         self._inputs = {
-            key: Inlet(self, settings.topic(*key), TYPES[key[1]], partial(self._receive, key))
-            for key in self._matcher.keys
+            key: Inlet(self, settings.topic(*key), TYPES[key[1]], partial(self._on_message, key))
+            for key in settings.input_keys
         }
+        self._watch = TopicWatch({key: inlet.name for key, inlet in self._inputs.items()}, settings)
         self._inlets = {inlet.name: inlet for inlet in self._inputs.values()}
         self._seen: dict[str, Observation] = {}
         self._whole = 0
         self.checkup = Checkup()
-        self.every(0.1, self._tick)
+        self.every(TICK, self._tick)
         self.every(seconds, self.done.set)
 
-    def _receive(self, key: Key | None, topic: Topic, data: bytes) -> None:
+    def _on_message(self, key: Key | None, topic: Topic, data: bytes) -> None:
         self._seen.setdefault(topic.name, Observation(topic)).add(time.time_ns(), data)
         self._seen[topic.name].topic = replace(topic, reliability=self._inlets[topic.name].reliability)
         if key:
-            self._matcher.add(key, topic.stamp(data), True, 0, time.monotonic())
+            message = Message(topic.stamp(data), bytes, None, arrived=time.monotonic())
+            self._watch.add(key, message.stamp, message.arrived)
+            self._count(self._synchronizer.add(*key, message))
+
+    def _count(self, outcomes: Outcomes) -> None:
+        self._whole += sum(isinstance(outcome, FramePair) for outcome in outcomes)
 
     def _tick(self) -> None:
         for name, (kind, *_) in self.get_topic_names_and_types():
             if name not in self._inlets and kind in OF_INTEREST and self.count_publishers(name):
-                self._inlets[name] = Inlet(self, name, [kind], partial(self._receive, None))
+                self._inlets[name] = Inlet(self, name, [kind], partial(self._on_message, None))
         for inlet in self._inlets.values():
             inlet.refresh()
-        self._whole += len(self._matcher.take(time.monotonic()))
+        self._count(self._synchronizer.expire(time.monotonic()))
 
     def close(self) -> None:
         for _, observation in sorted(self._seen.items()):
@@ -59,9 +67,7 @@ class Listener(IpdNode[Settings]):
                 "Name other topics with --real-image, --real-truth, --sim-image and --sim-truth."
             )
         else:
-            self.checkup.problems.append(
-                self._matcher.cause({key: inlet.name for key, inlet in self._inputs.items()}, since=0)
-            )
+            self.checkup.problems.append(self._watch.cause(since=0))
 
 
 def check_live(settings: StreamSettings, seconds: float) -> Checkup:

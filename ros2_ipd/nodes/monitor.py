@@ -8,136 +8,112 @@ import time
 from pathlib import Path
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from std_msgs.msg import Header
+from diagnostic_msgs.msg import DiagnosticArray
+from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
 
 from ros2_ipd.errors import describe_error
+from ros2_ipd.live.health import Health, fidelity_health, input_health, log_line
+from ros2_ipd.live.monitoring import LAST_FRAMES, MonitoredRun
+from ros2_ipd.live.placement import DIAGNOSTICS, replay_namespace
 from ros2_ipd.msg import IpdFrame, IpdStatus, RunState
-from ros2_ipd.nodes import convert
-from ros2_ipd.nodes.shell import FRAME_HISTORY, IpdNode, latched, main
-from ros2_ipd.report.health import fidelity_health
+from ros2_ipd.nodes import results
+from ros2_ipd.nodes.recorded import read_any_format
+from ros2_ipd.nodes.shell import FRAME_HISTORY, HISTORY, TICK, IpdNode, latched, main
 from ros2_ipd.report.server import serve_page
-from ros2_ipd.run.folder import RunFolder
-from ros2_ipd.run.live import LiveRun, Progress
-from ros2_ipd.run.result import Result, figure, make_result, summary_text
+from ros2_ipd.report.summary import summary_text
+from ros2_ipd.run.spec import Spec
+from ros2_ipd.run.state import STATE
 from ros2_ipd.settings.nodes import MonitorSettings
-from ros2_ipd.stats.window import Level
 
-SCORER_SILENT, LAST_FRAMES, LOG_EVERY = 4.0, 3.0, 1.0  # seconds
+LOG_EVERY, DIAGNOSE_EVERY = 1.0, 0.5  # seconds
 SHARE_OF_A_CORE = 0.04  # for working out the figures
+LONGEST_PAUSE = 0.25  # seconds between two statuses, while frames come
 
 
 class Monitor(IpdNode[MonitorSettings]):
     def __init__(self) -> None:
         super().__init__("monitor", MonitorSettings)
         settings = self.settings
-        self.run = LiveRun(RunFolder(settings.out or self._new_folder()), settings)
-        self.run.tally.partial = bool(settings.sources)
-        self.get_logger().info(f"Results go to {self.run.folder.path}")
+        self._monitored = MonitoredRun(settings.out or self._default_folder(), settings)
+        self.get_logger().info(f"Results go to {self._monitored.out}")
         self._statuses = self.create_publisher(IpdStatus, "ipd/status", latched())
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._specs = self.create_publisher(String, "ipd/spec", latched())
+        self._diagnostics = self.create_publisher(DiagnosticArray, DIAGNOSTICS, HISTORY)
         self._lock = threading.Lock()  # against the page's threads
-        self.scorer: Progress | None = None
-        self._heard_at = self._next_status = self._logged_at = self._diagnosed_at = time.monotonic()
-        self._finished_at: float | None = None
+        self._next_status = self._logged_at = time.monotonic()
+        self._published_spec = Spec()
         self._stale, self._disk_trouble = False, ""
         self._publish_status()
-        self.create_subscription(IpdFrame, "ipd/frame", self._hear_frame, latched(FRAME_HISTORY))
-        self.create_subscription(RunState, "ipd/run", self._hear_run, latched())
+        self.create_subscription(IpdFrame, "ipd/frame", self._on_frame, latched(FRAME_HISTORY), raw=True)
+        self.create_subscription(RunState, "ipd/run", self._on_heartbeat, latched())
         self.create_service(Trigger, "ipd/save", lambda _, response: self._serve(response, reset=False))
         self.create_service(Trigger, "ipd/reset", lambda _, response: self._serve(response, reset=True))
         self._server = serve_page(settings.page_host, settings.page_port, self._page) if settings.page_port else None
         if self._server:
             self.get_logger().info(f"The live page is at http://{settings.page_host}:{settings.page_port}/")
-        self.every(0.05, self._tick)
+        self.every(TICK, self._tick)
+        self.every(DIAGNOSE_EVERY, self._publish_diagnostics)
 
-    def _new_folder(self) -> Path:
-        parent = Path(os.environ.get("ROS_HOME", Path.home() / ".ros"), "ipd", self.get_namespace().strip("/"))
+    def _default_folder(self) -> Path:
+        namespace = self.get_namespace().removesuffix(replay_namespace(self.settings.graph_id)).strip("/")
+        parent = Path(os.environ.get("ROS_HOME", Path.home() / ".ros"), "ipd", namespace)
         parent.mkdir(parents=True, exist_ok=True)
-        if self.settings.resume and (runs := sorted(parent.glob("*/state.json.gz"))):
+        if self.settings.resume and (runs := sorted(parent.glob(f"*/{STATE}"))):
             return runs[-1].parent
         return Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=parent))
 
-    def _hear_frame(self, message: IpdFrame) -> None:
+    def _on_frame(self, data: bytes) -> None:
+        message = read_any_format(data, IpdFrame)
+        progress = results.progress_of(message.run)
         with self._lock:
-            self.run.hear(convert.progress_of(message.run), convert.score_of(message))
+            self._monitored.on_frame(results.frame_of(message, progress.stream), progress)
         self._stale = True
 
-    def _hear_run(self, message: RunState) -> None:
-        progress = convert.progress_of(message)
+    def _on_heartbeat(self, message: RunState) -> None:
+        progress = results.progress_of(message)
+        self._stale |= progress != self._monitored.scorer
         with self._lock:
-            self.run.hear(progress)
-        self._stale |= progress != self.scorer
-        self.scorer, self._heard_at = progress, time.monotonic()
+            self._monitored.on_heartbeat(progress)
 
     def _tick(self) -> None:
-        now = time.monotonic()
+        monitored, now = self._monitored, time.monotonic()
         if self._stale and now >= self._next_status:
             self._publish_status()
-            self._next_status = now + min(0.25, (time.monotonic() - now) / SHARE_OF_A_CORE)
-            name = "ipd" if self.result["agreement"] is None else "agreement"
-            if self.result[name] is not None and now - self._logged_at > LOG_EVERY:
+            self._next_status = now + min(LONGEST_PAUSE, (time.monotonic() - now) / SHARE_OF_A_CORE)
+            if now - self._logged_at > LOG_EVERY and (line := log_line(self.result, monitored.window)):
                 self._logged_at = now
-                title = "IPD" if name == "ipd" else "Agreement"
-                total = f"{title} {figure(self.result, name)} over {self.result['frames']} frames"
-                self.get_logger().info(f"{total}; window {self._window[name] or 0:.3f} {self.run.window.level.name}")
-        if now - self._diagnosed_at > 0.5:
-            self._diagnosed_at = now
-            self._publish_diagnostics()
-        if self.run.unsaved and self.run.folder.due:
+                self.get_logger().info(line)
+        if monitored.unsaved and monitored.run.save_is_due:
             self._save(report=False)
-        if self.scorer and self.scorer.finished and self.settings.sources:
-            self._finished_at = self._finished_at or now
-            if self.run.bookmark.sequence >= self.scorer.sequence or now - self._finished_at > LAST_FRAMES:
-                self.run.give_up_on(self.scorer.sequence)
-                self.run.tally.partial = False
-                self.done.set()
+        if monitored.replay_has_ended():
+            self.done.set()
 
     def _publish_status(self) -> None:
-        self._stale = False
-        self.result: Result = make_result(self.run.tally)
-        self._window = self.run.window.update()
-        self._statuses.publish(
-            convert.status_message(self.result, self._window, int(self.run.window.level), self._header())
-        )
+        run, window = self._monitored.run, self._monitored.window
+        self._stale, self.result = False, run.result()
+        window.update()
+        self._statuses.publish(results.status_message(self.result, window, self._header()))
+        if run.spec != self._published_spec:
+            self._published_spec = run.spec
+            self._specs.publish(String(data=run.spec.model_dump_json()))
 
-    def _health(self) -> dict[str, tuple[Level, str]]:
-        silent = time.monotonic() - self._heard_at > SCORER_SILENT
-        trouble = self._disk_trouble or ("The scorer is silent." if silent else self.scorer and self.scorer.trouble)
+    def _health(self) -> dict[str, Health]:
+        monitored = self._monitored
+        trouble = monitored.scorer.trouble if monitored.scorer else ""
+        if monitored.scorer_is_silent:
+            trouble = "The scorer is silent."
         return {
-            "fidelity": fidelity_health(self.result, self._window, self.run.window.level, self.settings),
-            "input": (Level.WARN, trouble) if trouble else (Level.OK, "Frames are being matched."),
+            "fidelity": fidelity_health(self.result, monitored.window, self.settings),
+            "input": input_health(self.result, self._disk_trouble or trouble),
         }
 
     def _publish_diagnostics(self) -> None:
-        figures = (
-            "verdict",
-            "ipd",
-            "noise_floor",
-            "paired_ipd",
-            "bias",
-            "agreement",
-            "pairs",
-            "unpaired_real",
-            "unpaired_sim",
+        prefix = f"{self.get_namespace()}/ipd".lstrip("/")
+        health = {f"{prefix}: {name}": health for name, health in self._health().items()}
+        self._diagnostics.publish(
+            results.diagnostics_message(health, self.result.inputs.get("real", ""), self._header())
         )
-        values = {
-            "fidelity": {name: self.result[name] for name in figures}
-            | {f"window_{name}": self._window[name] for name in ("ipd", "agreement")},
-            "input": {name: self.result[name] for name in ("frames", "refused_frames")} | self.result["skipped"],
-        }
-        statuses = [
-            DiagnosticStatus(
-                level=bytes([level]),
-                name=f"{self.get_namespace().rstrip('/')}/ipd: {name}".lstrip("/"),
-                message=message,
-                hardware_id=self.result["inputs"].get("real", ""),
-                values=[KeyValue(key=key, value=str(value)) for key, value in values[name].items()],
-            )
-            for name, (level, message) in self._health().items()
-        ]
-        self._diagnostics.publish(DiagnosticArray(header=self._header(), status=statuses))
 
     def _header(self) -> Header:
         return Header(stamp=self.get_clock().now().to_msg())
@@ -146,7 +122,10 @@ class Monitor(IpdNode[MonitorSettings]):
         """A full disk is reported, and costs nothing if it is mended before the end."""
         try:
             with self._lock:
-                self.run.reset() if reset else self.run.save(report)
+                if reset:
+                    self._monitored.reset()
+                else:
+                    self._monitored.save(report)
             self._disk_trouble = ""
         except OSError as error:
             self._disk_trouble = f"Cannot save. {describe_error(error)}"
@@ -155,37 +134,29 @@ class Monitor(IpdNode[MonitorSettings]):
     def _serve(self, response: Any, reset: bool) -> Any:
         self._save(report=True, reset=reset)
         self._publish_status()
-        response.success, response.message = (
-            not self._disk_trouble,
-            self._disk_trouble or f"Saved to {self.run.folder.path}",
-        )
+        response.success = not self._disk_trouble
+        response.message = self._disk_trouble or f"Saved to {self._monitored.out}"
         return response
 
     def _page(self) -> str:
-        from ros2_ipd.report.page import render_page
+        from ros2_ipd.report.page import Banner, render_page
 
         with self._lock:
-            tally = copy.deepcopy(self.run.tally)
-        health = self._health()
-        level, message = health["fidelity"]
-        return render_page(
-            tally, make_result(tally), {"level": level.name, "message": message, "trouble": health["input"][1]}
-        )
+            tally, result = copy.deepcopy(self._monitored.run.tally), self._monitored.run.result()
+        fidelity, inputs = self._health().values()
+        return render_page(tally, result, Banner(fidelity.level.name, fidelity.message, inputs.message))
 
     def close(self) -> None:
-        # Ctrl-C reaches the scorer too, and it still has frames to finish and skips to count.
-        deadline = min(time.monotonic() + LAST_FRAMES, self._heard_at + SCORER_SILENT + LAST_FRAMES)
-        while self.scorer and not self._finished_at and time.monotonic() < deadline:
-            if self.scorer.stopped and self.run.bookmark.sequence >= self.scorer.sequence:
-                break
-            self.executor.spin_once(timeout_sec=0.05)
+        monitored, deadline = self._monitored, time.monotonic() + LAST_FRAMES
+        while monitored.expects_more and time.monotonic() < deadline:
+            self.executor.spin_once(timeout_sec=TICK)
         if self._server:
             self._server.shutdown()
             self._server.server_close()
         self._publish_status()
-        if self.run.has_data:
-            self.run.save(report=True)
-        self.run.folder.close()
+        if monitored.run.has_data:
+            monitored.save(report=True)
+        monitored.run.close()
 
 
 class LoggingMonitor(Monitor):
@@ -193,7 +164,7 @@ class LoggingMonitor(Monitor):
 
     def close(self) -> None:
         super().close()
-        if self.run.has_data:
+        if self._monitored.run.has_data:
             self.get_logger().info(summary_text(self.result))
 
 

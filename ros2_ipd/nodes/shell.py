@@ -6,11 +6,9 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import rclpy
-from ament_index_python import get_package_share_directory
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
@@ -18,11 +16,15 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
-from ros2_ipd.errors import IpdError, describe_error
+from ros2_ipd.errors import FAILED, IpdError, describe_error
+from ros2_ipd.nodes.environment import prepare_environment
 from ros2_ipd.settings.base import Settings, parse, refuse_unknown
 from ros2_ipd.settings.nodes import NODE_PARAMETERS
+from ros2_ipd.text import printable
 
 FRAME_HISTORY = 256  # messages on ipd/frame that wait for a busy or late monitor
+HISTORY = 10  # messages on other topics
+TICK = 0.05  # seconds between a node's looks at the graph and the clock
 REPEAT_WARNING = 10.0  # seconds
 PARENT = "ROS2_IPD_PARENT"  # the process that a node must not outlive
 Own = TypeVar("Own", bound=Settings)
@@ -70,7 +72,7 @@ class IpdNode(Node, Generic[Own]):  # type: ignore[misc]
         """Log a lasting trouble now and then, not for every frame."""
         if time.monotonic() - self._warned > REPEAT_WARNING:
             self._warned = time.monotonic()
-            self.get_logger().warning(text)
+            self.get_logger().warning(printable(text))
 
     def every(self, seconds: float, work: Callable[[], None]) -> None:
         """A timer that keeps running when simulated time is paused."""
@@ -98,10 +100,11 @@ class IpdNode(Node, Generic[Own]):  # type: ignore[misc]
         """Finish up. ROS still runs."""
 
 
-def spin(make: Callable[[], Running], args: Sequence[str] | None = None) -> Running:
-    """Run a node until it is done, or until Ctrl-C or SIGTERM, and return it."""
-    os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)  # the ROS wheels leave it unset
-    _use_large_segment()
+def spin(
+    make: Callable[[], Running], args: Sequence[str] | None = None, on_done: Callable[[], None] = lambda: None
+) -> Running:
+    """Run a node until it is done, or until Ctrl-C or SIGTERM, and return it. `on_done` comes before its `close`."""
+    prepare_environment()
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
@@ -111,9 +114,10 @@ def spin(make: Callable[[], Running], args: Sequence[str] | None = None) -> Runn
         executor.add_node(node)
         try:
             while not (stop.is_set() or node.done.is_set() or _is_orphan()):
-                executor.spin_once(timeout_sec=0.05)
+                executor.spin_once(timeout_sec=TICK)
         finally:
             node.done.set()
+            on_done()
             node.close()
             executor.shutdown()
             node.destroy_node()
@@ -125,25 +129,14 @@ def spin(make: Callable[[], Running], args: Sequence[str] | None = None) -> Runn
 
 
 def main(make: Callable[[], Running]) -> None:
-    """A node's executable. Bad input ends it with one line and status 2."""
+    """A node's executable. An error ends it with one line and status 2."""
     try:
         spin(make)
-    except (IpdError, OSError) as error:
+    except Exception as error:
         print(describe_error(error), file=sys.stderr)
-        sys.exit(2)
+        sys.exit(FAILED)
 
 
 def _is_orphan() -> bool:
     """A scorer left over from a killed `ipd live` would score every frame of the next one again."""
     return os.environ.get(PARENT, "") not in ("", str(os.getppid()))
-
-
-def _use_large_segment() -> None:
-    """Fast DDS's default shared memory is smaller than an image. A user's own profile comes first."""
-    if not any(map(os.environ.get, ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"))):
-        local = os.environ.get("ROS_LOCALHOST_ONLY") == "1"
-        local |= os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") in ("LOCALHOST", "OFF")
-        name = "fastdds_loopback.xml" if local else "fastdds.xml"
-        variable = "FASTRTPS" if os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy") else "FASTDDS"
-        profile = Path(get_package_share_directory("ros2_ipd"), "config", name)
-        os.environ[f"{variable}_DEFAULT_PROFILES_FILE"] = str(profile)

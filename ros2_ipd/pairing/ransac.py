@@ -19,6 +19,7 @@ from ros2_ipd.pairing.outcome import Pairing
 from ros2_ipd.pairing.priors import WITHOUT_HISTORY, with_history
 from ros2_ipd.pairing.units import ImagePlane, to_coefficients, to_transform
 from ros2_ipd.pairing.warp import MEAN, Warp, terms_at
+from ros2_ipd.skips import Skip
 
 MOST_DRAWS = 32
 LEAST_EVIDENCE = 0.5  # log odds against chance
@@ -104,9 +105,9 @@ def _checked(xyxy: ArrayLike) -> Floats:
     if not boxes.size:
         return np.empty((0, 4))
     if boxes.shape[1:] != (4,) or not np.isfinite(boxes).all() or (boxes[:, 2:] < boxes[:, :2]).any():
-        raise FrameError("bad_labels", "Boxes must be rows of finite x0, y0, x1, y1, with x0 <= x1 and y0 <= y1.")
+        raise FrameError(Skip.BAD_LABELS, "Boxes must be rows of finite x0, y0, x1, y1, with x0 <= x1 and y0 <= y1.")
     if len(boxes) > MAX_BOXES:
-        raise FrameError("too_many_boxes", f"A frame has {len(boxes)} boxes, and the limit is {MAX_BOXES}.")
+        raise FrameError(Skip.TOO_MANY_BOXES, f"A frame has {len(boxes)} boxes, and the limit is {MAX_BOXES}.")
     return boxes
 
 

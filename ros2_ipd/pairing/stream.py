@@ -10,6 +10,7 @@ from ros2_ipd.errors import FrameError
 from ros2_ipd.pairing.outcome import Pairing
 from ros2_ipd.pairing.published import pair_as_published
 from ros2_ipd.pairing.ransac import pair_boxes
+from ros2_ipd.skips import Skip
 from ros2_ipd.stamps import SECOND
 
 HISTORY_FRAMES, HISTORY_NANOSECONDS = 30, 30 * SECOND
@@ -63,7 +64,7 @@ def pair_by_id(real: Boxes, sim: Boxes) -> Pairing:
         row_by_id[side] = {key: row for row, key in enumerate(zip(boxes.ids, boxes.classes, strict=True))}
         if (boxes.ids == "").any() or len(row_by_id[side]) < len(boxes):
             raise FrameError(
-                "bad_labels",
+                Skip.BAD_LABELS,
                 f"Pairing by id needs an id of its own on every box, and the {side} labels lack that. "
                 "Ids come from Detection2D.id or a COCO annotation's attributes.track_id.",
             )

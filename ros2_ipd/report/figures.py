@@ -46,10 +46,8 @@ def over_time(tally: Tally) -> bytes:
     table = np.array([rows[key] for key in sorted(rows)])
     table = np.add.reduceat(table, np.arange(0, len(table), -(-len(table) // STRETCHES)))
     edges = np.cumsum([0, *table[:, FRAMES]])
-    axes.stairs(
-        [row_figures(row)["ipd"] for row in table], edges, fill=True, color=GAP, alpha=0.3, label="Each stretch"
-    )
-    axes.plot(edges[1:], [row_figures(row)["ipd"] for row in table.cumsum(axis=0)], ".-", color=GAP, label="So far")
+    axes.stairs([row_figures(row).ipd for row in table], edges, fill=True, color=GAP, alpha=0.3, label="Each stretch")
+    axes.plot(edges[1:], [row_figures(row).ipd for row in table.cumsum(axis=0)], ".-", color=GAP, label="So far")
     axes.set(xlim=(0, edges[-1]), ylim=(0, 1.3 * axes.get_ylim()[1]))
     axes.legend(frameon=False, ncols=2, loc="upper left")
     return _svg(axes)

@@ -1,94 +1,118 @@
 """Score shards on Dask workers, with the code that scores them locally."""
 
-import os
 import threading
+import time
 import uuid
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from ros2_ipd.errors import IpdError
-from ros2_ipd.run.pieces import Piece, pieces_of
-from ros2_ipd.scoring.campaign import Shard
+from ros2_ipd.run.describe import describe_method
+from ros2_ipd.run.run import Run
+from ros2_ipd.run.shards import Shard, score_shard
+from ros2_ipd.run.spec import Spec
 from ros2_ipd.scoring.scorer import FrameScorer
-from ros2_ipd.settings.scoring import RecordingSettings
-from ros2_ipd.sources.plan import Plan, plan_frames
-from ros2_ipd.stats.tally import Tally
+from ros2_ipd.settings.scoring import OfflineSettings
+from ros2_ipd.sources.opening import StreamFiles
+from ros2_ipd.sources.plan import Plan, plan_streams
 
-SHARD_FRAMES = (25, 500)  # the least and the most
+FEWEST_FRAMES, MOST_FRAMES = 25, 500  # in a shard
+SHARDS_A_WORKER = 4  # under way at once
+CONNECT_SECONDS = 10
+STALLED_SECONDS = 20.0  # with no worker that can work; a killed one is back well within that
+MEMORY_ADVICE = (
+    "With --nthreads 1, Dask gives a worker only one core's share of the memory. Start it with --memory-limit 0."
+)
 _one_at_a_time = threading.Lock()  # a shard fills a worker's cores by itself
 
 
-@dataclass(frozen=True)
-class ScoredShard:
-    tally: Tally
-    csv: str
-    frames: int
-
-    def count_into(self, tally: Tally) -> None:
-        tally.merge(self.tally)
-
-    def rows(self) -> str:
-        return self.csv
-
-
-def pieces_from_cluster(
-    address: str, shards: Sequence[Shard], settings: RecordingSettings, strict: bool
-) -> Generator[Piece, None, None]:
-    """Results come in order and once each, however often Dask had to run them."""
+def score_on_cluster(address: str, shards: Sequence[Shard], settings: OfflineSettings) -> Generator[Run, None, None]:
+    """Each shard's run comes in order and once, however often Dask had to make it."""
     try:
-        from distributed import Client, KilledWorker
+        from distributed import Client
     except ImportError:
         raise IpdError("--cluster needs Dask: pip install distributed.") from None
     client: Any
     try:
-        client = Client(address, timeout=10, set_as_default=False)
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise IpdError(f"No Dask scheduler answers at {address}.") from None
     paths = {name: value.absolute() for name, value in settings if isinstance(value, Path)}
-    settings, run = settings.model_copy(update=paths), uuid.uuid4().hex
+    job = _Job(settings.model_copy(update=paths))
     pending: deque[Any] = deque()
     with client:
         if not (workers := len(client.nthreads())):
             raise IpdError(f"The Dask scheduler at {address} has no workers.")
-        try:
-            for order, part in enumerate(_parts(shards, workers)):
-                pending.append(client.submit(_score_part, part, settings, strict, run, pure=False, priority=-order))
-                if len(pending) > 4 * workers:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        except KilledWorker as error:
-            raise IpdError(f"A shard kept killing its workers: {error}") from None
+        for order, shard in enumerate(_cut(shards, workers)):
+            pending.append(client.submit(_score, shard, job, pure=False, priority=-order))
+            if len(pending) > SHARDS_A_WORKER * workers:
+                yield _await(pending.popleft(), client)
+        while pending:
+            yield _await(pending.popleft(), client)
 
 
-def _parts(shards: Sequence[Shard], workers: int) -> Iterator[Shard]:
+class _Job:
+    """The settings, under a name of their own, so that a worker keeps nothing from one command to the next."""
+
+    def __init__(self, settings: OfflineSettings) -> None:
+        self.settings, self._id = settings, uuid.uuid4()
+
+    def __hash__(self) -> int:
+        return hash(self._id)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Job) and other._id == self._id
+
+
+def _cut(shards: Sequence[Shard], workers: int) -> Iterator[Shard]:
     frames = sum(shard.stop - shard.start for shard in shards)
-    size = min(max(frames // (4 * workers), SHARD_FRAMES[0]), SHARD_FRAMES[1])
+    size = min(max(frames // (SHARDS_A_WORKER * workers), FEWEST_FRAMES), MOST_FRAMES)
     for shard in shards:
-        sources = tuple(Path(os.path.abspath(source)) for source in shard.sources)
         for start in range(shard.start, shard.stop, size):
-            yield replace(shard, sources=sources, start=start, stop=min(start + size, shard.stop))
+            yield replace(shard, files=shard.files.absolute(), start=start, stop=min(start + size, shard.stop))
 
 
-def _score_part(shard: Shard, settings: RecordingSettings, strict: bool, run: str) -> ScoredShard:
+def _await(future: Any, client: Any) -> Run:
+    """Dask itself would wait for ever on workers that are paused at their memory limit, or gone."""
+    from distributed import KilledWorker, TimeoutError
+
+    last_working = time.monotonic()
+    while True:
+        try:
+            run: Run = future.result(timeout=1)
+            return run
+        except KilledWorker as error:
+            raise IpdError(
+                f"A shard kept killing its workers, the last at {error.last_worker.address}. {MEMORY_ADVICE}"
+            ) from None
+        except TimeoutError:
+            states = [worker["status"] for worker in client.sync(client.scheduler.identity)["workers"].values()]
+        if "running" in states:
+            last_working = time.monotonic()
+        elif time.monotonic() - last_working > STALLED_SECONDS:
+            if "paused" in states:
+                raise IpdError(f"Every Dask worker is paused at its memory limit. {MEMORY_ADVICE}")
+            raise IpdError("The Dask workers have gone, and none has come back.")
+
+
+def _score(shard: Shard, job: _Job) -> Run:
     with _one_at_a_time:
-        scorer, tally, rows = _scorer(settings, run), Tally(), []
-        for piece in pieces_of(shard, _plan(shard.sources, settings, run), scorer, strict):
-            piece.count_into(tally)
-            rows.append(piece.rows())
-        tally.settings = scorer.describe()  # merging refuses a worker with another back end or precision
-        return ScoredShard(tally, "".join(rows), shard.stop - shard.start)
+        scorer, run = _scorer(job), Run(Spec())
+        for frame in score_shard(shard, _plan(shard.files, job), scorer, job.settings.strict):
+            run.add(frame)
+        run.spec = Spec(method=describe_method(scorer, job.settings))  # merging refuses another back end or precision
+        return run
 
 
 @lru_cache(1)
-def _scorer(settings: RecordingSettings, _run: str) -> FrameScorer:
-    return FrameScorer(settings)
+def _scorer(job: _Job) -> FrameScorer:
+    return FrameScorer(job.settings)
 
 
 @lru_cache(2)
-def _plan(sources: tuple[Path, ...], settings: RecordingSettings, _run: str) -> Plan:
-    return plan_frames(sources, settings)
+def _plan(files: StreamFiles, job: _Job) -> Plan:
+    return plan_streams([files], job.settings)[0]

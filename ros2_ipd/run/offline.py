@@ -1,104 +1,116 @@
-"""Score recordings into a result, saving as it goes."""
+"""What `ipd score` does: plan the frames, score them, and save as it goes."""
 
 import logging
 import signal
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from tqdm import tqdm
 
 from ros2_ipd.errors import IpdError
-from ros2_ipd.run.folder import RunFolder
-from ros2_ipd.run.pieces import Piece, pieces_of
-from ros2_ipd.run.result import Result, make_result
-from ros2_ipd.run.state import Bookmark
-from ros2_ipd.scoring.campaign import Shard, open_stream, split_sources
-from ros2_ipd.scoring.offline import clock_settings, describe_inputs
+from ros2_ipd.run.describe import RECORDED, describe_method, describe_stream
+from ros2_ipd.run.run import Run
+from ros2_ipd.run.shards import DamagedFileError, Shard, score_shard
+from ros2_ipd.run.spec import SimulatorSpec, Spec
 from ros2_ipd.scoring.scorer import FrameScorer
-from ros2_ipd.settings.scoring import RecordingSettings
-from ros2_ipd.sources.plan import Plan
-from ros2_ipd.stats.tally import Tally, differences
+from ros2_ipd.scoring.survey import Survey, survey_plans
+from ros2_ipd.settings.scoring import OfflineSettings
+from ros2_ipd.skips import SkippedFrame
+from ros2_ipd.sources.plan import Plan, plan_sources
+from ros2_ipd.table import ScoredFrame
 
 logger = logging.getLogger(__name__)
+Scored = Generator[ScoredFrame | SkippedFrame | Run, None, None]
+"""Frames one at a time from this machine, or a shard at a time from a cluster."""
 
 
-def score_sources(
-    sources: Sequence[Path],
-    settings: RecordingSettings,
-    out: Path | None = None,
-    resume: bool = False,
-    strict: bool = True,
-    cluster: str | None = None,
-) -> Result:
-    """What `ipd score` does. If `strict`, a damaged file raises; a bag's damaged messages are always counted."""
-    if resume and not out:
-        raise IpdError("--resume needs the --out of the run to carry on.")
-    streams = [open_stream(number, paths, settings, strict) for number, paths in enumerate(split_sources(sources))]
-    with ExitStack() as stack:
-        scorer = stack.enter_context(closing(FrameScorer(settings)))
-        folder = stack.enter_context(closing(RunFolder(out))) if out else None
-        fresh = _before_scoring(streams, scorer, settings)
-        total = sum(len(plan) for plan, _ in streams)
-        tally, bookmark = (folder and resume and folder.resume()) or (fresh, Bookmark())
-        if changed := differences({**tally.settings, **tally.inputs}, {**fresh.settings, **fresh.inputs}):
-            raise IpdError(f"Cannot resume {out} with other settings or inputs: {changed}.")
-        if bookmark.run_id not in ("", f"{total} frames"):
-            raise IpdError(f"Cannot resume {out}: it was not started by `ipd score` on these {total} frames.")
-        bookmark.run_id = f"{total} frames"
-        remaining = list(_remaining(streams, bookmark.sequence))
-        if cluster:
-            from ros2_ipd.run.cluster import pieces_from_cluster
+def score_sources(sources: Sequence[Path], settings: OfflineSettings) -> Run:
+    """The finished run, not yet saved for the last time. Close it to free its folder."""
+    plans = plan_sources(sources, settings)
+    surveys = survey_plans(plans, settings, settings.strict)
+    with closing(FrameScorer(settings)) as scorer:
+        run = _begin(plans, surveys, scorer, settings)
+        shards = _remaining(plans, surveys, done=run.checkpoint.frames)
+        if settings.cluster:
+            from ros2_ipd.run.cluster import score_on_cluster
 
-            pieces = pieces_from_cluster(cluster, [shard for _, shard in remaining], settings, strict)
+            scored: Scored = score_on_cluster(settings.cluster, shards, settings)
         else:
-            pieces = (piece for plan, shard in remaining for piece in pieces_of(shard, plan, scorer, strict))
-        progress = stack.enter_context(
-            tqdm(total=total, initial=bookmark.sequence, unit="frame", disable=None, leave=False)
-        )
-        stack.enter_context(closing(pieces))
+            scored = (
+                frame
+                for shard in shards
+                for frame in score_shard(shard, plans[shard.survey.stream], scorer, settings.strict)
+            )
         try:
-            for piece in pieces:
-                with _uninterrupted():
-                    _take(piece, tally, bookmark, folder)
-                progress.update(piece.frames)
-        except (KeyboardInterrupt, IpdError):
-            if folder and bookmark.sequence:
-                folder.save(tally, bookmark, report=False)
-                logger.warning(
-                    "%d of %d frames are saved in %s. Add --resume to carry on.", bookmark.sequence, total, out
-                )
+            _count(scored, run, total=sum(len(plan.frames) for plan in plans))
+        except BaseException:
+            run.close()
             raise
-        tally.partial = False
-        return folder.save(tally, bookmark, report=True) if folder else make_result(tally)
+    run.partial = False
+    return run
 
 
-def _before_scoring(streams: Sequence[tuple[Plan, Shard]], scorer: FrameScorer, settings: RecordingSettings) -> Tally:
-    """The settings, and what planning has counted."""
-    tally = Tally(inputs=describe_inputs(plan for plan, _ in streams), partial=True)
-    for plan, shard in streams:
-        scorer.begin(shard.survey)
-        own = Tally({**scorer.describe(), **clock_settings(settings)}, skipped=plan.skipped, notes=plan.notes)
-        tally.merge(replace(own, doubts=shard.survey.doubts))
-    return tally
+def _begin(plans: Sequence[Plan], surveys: Sequence[Survey], scorer: FrameScorer, settings: OfflineSettings) -> Run:
+    for survey in surveys:
+        scorer.begin(survey)  # raises now if a stream's classes cannot be read
+    spec = Spec(
+        method=describe_method(scorer, settings),
+        streams=[describe_stream(plan) for plan in plans],
+        simulator=SimulatorSpec(name=RECORDED),
+        tag=settings.tag,
+    )
+    if settings.resume and not settings.out:
+        raise IpdError("--resume needs the --out of the run to carry on.")
+    run = Run.resume(spec, settings.out) if settings.resume and settings.out else Run.start(spec, settings.out)
+    if run.pairs_only:
+        logger.warning("%s is from release 0.1.0, which did not record its labels. Scoring again.", settings.out)
+        run.restart(spec)
+    if run.checkpoint.scorer_id:
+        run.close()
+        raise IpdError(f"Cannot resume {settings.out}: it was started by the monitor, and not by `ipd score`.")
+    if not run.checkpoint.frames:
+        for plan, survey in zip(plans, surveys, strict=True):
+            run.tally.skipped.update(plan.skipped)
+            run.tally.note(plan.notes, survey.doubts + scorer.doubts)
+    run.partial = True
+    return run
 
 
-def _remaining(streams: Sequence[tuple[Plan, Shard]], done: int) -> Iterator[tuple[Plan, Shard]]:
-    for plan, shard in streams:
-        if done < len(plan):
-            yield plan, replace(shard, start=done)
-        done = max(0, done - len(plan))
+def _remaining(plans: Sequence[Plan], surveys: Sequence[Survey], done: int) -> list[Shard]:
+    shards = []
+    for plan, survey in zip(plans, surveys, strict=True):
+        if done < len(plan.frames):
+            shards.append(Shard(plan.files, survey, done, len(plan.frames)))
+        done = max(0, done - len(plan.frames))
+    return shards
 
 
-def _take(piece: Piece, tally: Tally, bookmark: Bookmark, folder: RunFolder | None) -> None:
-    piece.count_into(tally)
-    bookmark.sequence += piece.frames
-    if folder:
-        folder.append(piece.rows())
-        if folder.due:
-            folder.save(tally, bookmark, report=False)
+def _count(scored: Scored, run: Run, total: int) -> None:
+    """Whatever stops it, the frames so far are saved."""
+    with (
+        closing(scored),
+        tqdm(total=total, initial=run.checkpoint.frames, unit="frame", disable=None, leave=False) as bar,
+    ):
+        try:
+            for item in scored:
+                with _uninterrupted():
+                    if isinstance(item, Run):
+                        run.merge(item)
+                    else:
+                        run.add(item)
+                    if run.save_is_due:
+                        run.save()
+                bar.update(run.checkpoint.frames - bar.n)
+        except (KeyboardInterrupt, IpdError, MemoryError) as error:
+            if isinstance(error, DamagedFileError):
+                run.spec = run.spec.without_images()
+            if run.folder and run.checkpoint.frames:
+                run.save()
+                saved = run.checkpoint.frames, total, run.folder.path
+                logger.warning("%d of %d frames are saved in %s. Add --resume to carry on.", *saved)
+            raise
 
 
 @contextmanager

@@ -1,95 +1,98 @@
-"""A run's result, as JSON holds it and as people read it."""
+"""A run's result: the content of result.json."""
 
-from collections import Counter
+import json
 from dataclasses import asdict
-from pathlib import Path
-from typing import Any
 
 from ros2_ipd import __version__
-from ros2_ipd.pairing.outcome import REFUSALS
-from ros2_ipd.sources.plan import describe_skips
+from ros2_ipd.run.spec import Method, Record, SimulatorSpec, Spec, Stream
+from ros2_ipd.skips import REFUSED, Skip
+from ros2_ipd.stats.accumulator import Interval
+from ros2_ipd.stats.breakdown import GroupFigures
 from ros2_ipd.stats.tally import Tally
-from ros2_ipd.stats.verdict import agreement_of, coverage, judge
+from ros2_ipd.stats.verdict import Verdict, judge, shares_of, why_withheld
 
-FORMAT = 1
+FORMAT = 2
 PROJECTED = "The real ground truth is projected from the scene, so errors of pose and survey count as a gap."
-Result = dict[str, Any]
 
 
-def make_result(tally: Tally) -> Result:
-    """The content of result.json."""
-    summary = tally.accumulator.summary()
-    verdict = judge(tally, summary)
-    return {
-        "format": FORMAT,
-        "version": __version__,
-        "verdict": verdict.kind,
-        "verdict_text": verdict.text,
-        "partial": tally.partial,
+class Result(Record):
+    """docs/results.md defines the figures."""
+
+    format: int = FORMAT
+    version: str = __version__
+    date: str | None
+    tag: str | None
+    verdict: Verdict
+    verdict_text: str
+    withheld_because: str
+    partial: bool
+
+    pairs: int
+    ipd: float | None
+    ipd_interval: Interval | None
+    noise_floor: float | None
+    paired_ipd: float | None
+    paired_ipd_interval: Interval | None
+    bias: float | None
+    bias_interval: Interval | None
+    mean_iou_real: float | None
+    mean_iou_sim: float | None
+    blocks: int
+    agreement: float | None
+
+    frames: int
+    unpaired_real: int
+    unpaired_sim: int
+    false_real: int
+    false_sim: int
+    refused_frames: int
+    paired_frame_share: float | None
+    paired_real_share: float | None
+    missed_on_both_share: float | None
+    size_ratio: float | None
+    skipped: dict[Skip, int]
+    notes: list[str]
+    breakdown: dict[str, dict[str, GroupFigures]]
+
+    detector: str
+    inputs: dict[str, str]
+    settings: Method | None
+    streams: list[Stream]
+    simulator: SimulatorSpec | None
+
+    def to_json(self) -> str:
+        content = self.model_dump(mode="json")
+        return json.dumps(content | {"settings": content["settings"] or {}}, indent=2)
+
+
+def make_result(spec: Spec, tally: Tally, partial: bool) -> Result:
+    summary, counts = tally.accumulator.summary(), tally.counts
+    verdict, verdict_text = judge(tally, summary, spec.labelled)
+    notes = tally.doubts + tally.notes
+    if spec.method and spec.method.labels == "projected":
+        notes.append(PROJECTED)
+    return Result(
+        date=spec.date,
+        tag=spec.tag,
+        verdict=verdict,
+        verdict_text=verdict_text,
+        withheld_because=why_withheld(tally) if verdict is Verdict.WITHHELD else "",
+        partial=partial,
         **asdict(summary),
-        "agreement": agreement_of(tally),
-        **{name: tally.counts[name] for name in ("frames", "unpaired_real", "unpaired_sim", "false_real", "false_sim")},
-        "refused_frames": sum(tally.skipped[reason] for reason in REFUSALS),
-        **coverage(tally, summary.pairs)._asdict(),
-        "skipped": dict(sorted((+tally.skipped).items())),
-        "notes": tally.doubts + tally.notes + [PROJECTED] * (tally.settings.get("labels") == "projected"),
-        "breakdown": tally.breakdown.figures(),
-        "inputs": tally.inputs,
-        "settings": tally.settings,
-    }
-
-
-def figure(result: Result, name: str) -> str:
-    """One value with its interval, if it has one."""
-    value, interval = result[name], result.get(f"{name}_interval")
-    style = "+.3f" if name == "bias" else ".3f"
-    text = "unknown" if value is None else format(value, style)
-    return f"{text} ({interval[0]:{style}} to {interval[1]:{style}})" if interval else text
-
-
-def detector_name(settings: dict[str, Any]) -> str:
-    """Which detector gave the scores."""
-    if not settings.get("model"):
-        return "the detections in the input" if settings else "unknown"
-    how = f"{settings['image_size']} px, {settings['backend']} {settings['precision']}"
-    return f"{Path(settings['model']).name} ({settings['model_sha256'][:8]}, {how})"
-
-
-def summary_text(result: Result) -> str:
-    """The result for a terminal."""
-    unpaired = f"{result['unpaired_real']} real, {result['unpaired_sim']} simulated"
-    rows = {
-        "IPD": f"{figure(result, 'ipd')}, noise floor {figure(result, 'noise_floor')}",
-        "Paired IPD": figure(result, "paired_ipd"),
-        "Bias": f"{figure(result, 'bias')}, simulated minus real",
-        "Mean IoU": f"{figure(result, 'mean_iou_real')} real, {figure(result, 'mean_iou_sim')} simulated",
-        "Rocks": f"{result['pairs']} paired; unpaired: {unpaired}",
-        "Coverage": "{:.0%} of real rocks have a twin; {:.0%} of pairs are missed on both sides".format(
-            result["paired_real_share"] or 0, result["missed_on_both_share"] or 0
-        ),
-        "Frames": f"{result['frames']} scored; skipped: {describe_skips(Counter(result['skipped'])) or 'none'}",
-        "Detector": detector_name(result["settings"]),
-    }
-    if result["verdict"] == "no_labels":
-        rows = {"Agreement": figure(result, "agreement"), "Frames": rows["Frames"], "Detector": rows["Detector"]}
-    notes = [f"Note: {note}" for note in result["notes"] if note not in result["verdict_text"]]
-    if result["partial"]:
-        notes.append("Note: this is part of the input only. Run again with --resume to finish.")
-    return "\n".join([result["verdict_text"], "", *(f"  {name:<11} {text}" for name, text in rows.items()), *notes])
-
-
-def nothing_scored(result: Result) -> str:
-    """Why the result holds no usable number, if it does not."""
-    if result["verdict"] == "no_labels":
-        return "" if result["agreement"] is not None else f"Nothing was detected in {result['frames']} frames."
-    if not result["pairs"]:
-        skips = describe_skips(Counter(result["skipped"])) or "none"
-        why = result["verdict_text"].removeprefix("No verdict.") if result["verdict"] == "withheld" else ""
-        counts = f"No rocks were paired in {result['frames']} scored frames (skipped: {skips})."
-        return " ".join([counts + why, *result["notes"][:1]])
-    if result["missed_on_both_share"] == 1:
-        return (
-            f"All {result['pairs']} paired rocks score 0 on both sides, so there is nothing to compare. "
-            f"Check the classes and the confidence, and that {detector_name(result['settings'])} suits these images."
-        )
-    return ""
+        agreement=counts.agreement,
+        frames=counts.frames,
+        unpaired_real=counts.unpaired_real,
+        unpaired_sim=counts.unpaired_sim,
+        false_real=counts.false_real,
+        false_sim=counts.false_sim,
+        refused_frames=sum(tally.skipped[reason] for reason in REFUSED),
+        **shares_of(tally)._asdict(),
+        skipped=dict(sorted((+tally.skipped).items())),
+        notes=notes,
+        breakdown=tally.breakdown.figures(),
+        detector=spec.detector_name,
+        inputs=spec.inputs,
+        settings=spec.method,
+        streams=spec.streams,
+        simulator=spec.simulator,
+    )

@@ -1,104 +1,116 @@
-"""A tally on disk, for resuming, comparing and reporting: state.json.gz."""
+"""state.json.gz: a run's spec and tally, and how much of the table's files belongs to them."""
 
 import gzip
+import json
 import zlib
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
+from pydantic_core import to_json
 
 from ros2_ipd.arrays import Ints
 from ros2_ipd.errors import IpdError
+from ros2_ipd.run.format_1 import upgrade_state
+from ros2_ipd.run.spec import Spec
 from ros2_ipd.settings.base import explain
+from ros2_ipd.skips import Skip
 from ros2_ipd.stats.accumulator import STEPS
 from ros2_ipd.stats.blocks import FRAMES, Blocks
-from ros2_ipd.stats.breakdown import Breakdown, Rock
-from ros2_ipd.stats.tally import Tally
+from ros2_ipd.stats.breakdown import Breakdown, DifferingRock
+from ros2_ipd.stats.tally import Counts, Tally
 
 STATE = "state.json.gz"
+FORMAT: Literal[2] = 2
 LARGEST = 2**26  # bytes, once uncompressed
 Count = Annotated[int, Field(gt=-(2**62), lt=2**62)]
 Row = Annotated[list[Count], Field(min_length=FRAMES + 1, max_length=FRAMES + 1)]
 Histogram = Annotated[list[Count], Field(min_length=STEPS + 1, max_length=STEPS + 1)]
 
 
-class Bookmark(BaseModel):
-    """How far the run had come, besides its tally."""
+class Checkpoint(BaseModel):
+    """How far a run has come through its input."""
 
-    csv_bytes: int = Field(0, ge=0)
-    run_id: str = ""
-    sequence: int = 0
-    """Frames or shards."""
-    skipped: dict[str, int] = {}
-    """The scorer's own counts, as last heard."""
+    frames: NonNegativeInt = 0
+    scorer_id: str = ""
+    """The scorer node that counts them, or nothing for `ipd score`."""
+    skipped: dict[Skip, int] = {}
+    """That node's own counts, as last heard."""
 
 
-class _State(BaseModel):
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+class State(BaseModel):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", defer_build=True)
 
-    format: Literal[1]
-    bookmark: Bookmark
-    settings: dict[str, Any]
-    inputs: dict[str, str]
-    counts: dict[str, int]
-    skipped: dict[str, int]
+    format: Literal[1, 2]
+    spec: Spec
+    checkpoint: Checkpoint
+    file_bytes: dict[str, NonNegativeInt]
+    partial: bool
+    pairs_only: bool = False
+    """Whether the table begins with frames of format 1."""
+    counts: Counts
+    skipped: dict[Skip, int]
     notes: list[str]
     doubts: list[str]
-    partial: bool
     histograms: tuple[Histogram, Histogram]
     level: int = Field(ge=0, le=128)
     blocks: dict[int, Row]
     views: dict[str, tuple[int, Row]] | None
     groups: dict[str, Row]
     sample: list[tuple[float, float, float]]
-    rocks: list[Rock]
+    rocks: list[DifferingRock]
+
+    @classmethod
+    def of(cls, tally: Tally, **rest: Any) -> "State":
+        blocks, breakdown = tally.accumulator.blocks, tally.breakdown
+        views = blocks.views and {name: (key, row.tolist()) for name, (key, row) in blocks.views.items()}
+        return cls(
+            format=FORMAT,
+            counts=tally.counts,
+            skipped=tally.skipped,
+            notes=tally.notes,
+            doubts=tally.doubts,
+            histograms=tally.accumulator.histograms.tolist(),
+            level=blocks.level,
+            blocks={key: row.tolist() for key, row in blocks.rows.items()},
+            views=views,
+            groups={name: row.tolist() for name, row in breakdown.groups.items()},
+            sample=breakdown.sample.tolist(),
+            rocks=breakdown.rocks,
+            **rest,
+        )
+
+    def tally(self) -> Tally:
+        groups = {name: _array(row) for name, row in self.groups.items()}
+        breakdown = Breakdown(groups, np.reshape(self.sample, (-1, 3)), self.rocks)
+        tally = Tally(breakdown=breakdown, counts=self.counts, skipped=Counter(self.skipped))
+        tally.note(self.notes, self.doubts)
+        views = None if self.views is None else {name: (key, _array(row)) for name, (key, row) in self.views.items()}
+        tally.accumulator.blocks = Blocks(self.level, {key: _array(row) for key, row in self.blocks.items()}, views)
+        tally.accumulator.histograms = _array(self.histograms)
+        return tally
+
+    def encode(self) -> bytes:
+        return gzip.compress(self.model_dump_json().encode(), compresslevel=1)
 
 
-def encode_state(tally: Tally, bookmark: Bookmark) -> bytes:
-    """The bytes of state.json.gz."""
-    blocks, breakdown = tally.accumulator.blocks, tally.breakdown
-    views = blocks.views
-    state = _State(
-        format=1,
-        bookmark=bookmark,
-        **{
-            name: getattr(tally, name)
-            for name in ("settings", "inputs", "counts", "skipped", "notes", "doubts", "partial")
-        },
-        histograms=tally.accumulator.histograms.tolist(),
-        level=blocks.level,
-        blocks={key: row.tolist() for key, row in blocks.rows.items()},
-        views=None if views is None else {name: (key, row.tolist()) for name, (key, row) in views.items()},
-        groups={name: row.tolist() for name, row in breakdown.groups.items()},
-        sample=breakdown.sample.tolist(),
-        rocks=breakdown.rocks,
-    )
-    return gzip.compress(state.model_dump_json().encode(), compresslevel=1)
-
-
-def read_state(run: Path) -> tuple[Tally, Bookmark]:
-    """Open a run's folder, or any file in it."""
-    path = (run.parent if run.is_file() else run) / STATE
+def read_state(folder: Path) -> State:
+    path = folder / STATE
     if not path.is_file():
-        raise IpdError(f"{run} is not a saved run: it has no {STATE}. Make one with `ipd score --out`.")
+        raise IpdError(f"{folder} is not a saved run: it has no {STATE}. Make one with `ipd score --out`.")
     try:
         with gzip.open(path) as stream:
-            state = _State.model_validate_json(stream.read(LARGEST))
-    except (OSError, EOFError, zlib.error) as error:
-        raise IpdError(f"{path} is damaged: {error}.") from None
+            content = stream.read(LARGEST)
+        if content.startswith(b'{"format":1,'):
+            content = to_json(upgrade_state(json.loads(content)))
+        return State.model_validate_json(content)
     except ValidationError as error:
         raise IpdError(f"{path} is damaged, or from a later release: {explain(error)}") from None
+    except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise IpdError(f"{path} is damaged: {error}.") from None
 
-    def array(row: Any) -> Ints:
-        return np.array(row, np.int64)
 
-    tally = Tally(state.settings, state.inputs, notes=state.notes, doubts=state.doubts, partial=state.partial)
-    tally.counts, tally.skipped = Counter(state.counts), Counter(state.skipped)
-    tally.accumulator.histograms = array(state.histograms)
-    views = None if state.views is None else {name: (key, array(row)) for name, (key, row) in state.views.items()}
-    tally.accumulator.blocks = Blocks(state.level, {key: array(row) for key, row in state.blocks.items()}, views)
-    groups = {name: array(row) for name, row in state.groups.items()}
-    tally.breakdown = Breakdown(groups, np.reshape(state.sample, (-1, 3)), state.rocks)
-    return tally, state.bookmark
+def _array(rows: Any) -> Ints:
+    return np.array(rows, np.int64)

@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from ros2_ipd.arrays import Array, Floats
-from ros2_ipd.boxes import Boxes, centres_of, iou_table
+from ros2_ipd.arrays import Size
+from ros2_ipd.boxes import Boxes, carry, centres_of, inverse, is_inside, paired_iou, stretch
 from ros2_ipd.pairing.outcome import Pairing
-
-Size = tuple[int, int]
 
 
 def agreement(real: Boxes, sim: Boxes, pairing: Pairing, size: Size, sim_size: Size) -> tuple[int, float]:
@@ -14,18 +12,11 @@ def agreement(real: Boxes, sim: Boxes, pairing: Pairing, size: Size, sim_size: S
 
     Simulated boxes are first carried into the real image. A detection without a twin adds 0.
     """
-    transform = np.eye(2, 3) * np.divide(size, sim_size)[:, None] if pairing.transform is None else pairing.transform
-    linear, shift = transform[:, :2], transform[:, 2]
-    centres = centres_of(sim.xyxy) @ linear.T + shift
-    halves = np.sqrt((sim.xyxy[:, 2:] - sim.xyxy[:, :2]) ** 2 @ linear.T**2) / 2
-    carried = np.hstack([centres - halves, centres + halves]).clip(0, (*size, *size))
-    counted = _inside((centres_of(real.xyxy) - shift) @ np.linalg.pinv(linear).T, sim_size), _inside(centres, size)
+    transform = stretch(sim_size, size) if pairing.transform is None else pairing.transform
+    carried = carry(sim.xyxy, transform)
+    real_in_view = is_inside(centres_of(carry(real.xyxy, inverse(transform))), sim_size)
+    sim_in_view = is_inside(centres_of(carried), size)
     real_rows, sim_rows = pairing.pairs.T
-    counted[0][real_rows] = counted[1][sim_rows] = True
-    return int(counted[0].sum() + counted[1].sum()), 2 * float(
-        np.trace(iou_table(real.xyxy[real_rows], carried[sim_rows]))
-    )
-
-
-def _inside(points: Floats, size: Size) -> Array:
-    return np.asarray(((points >= 0) & (points <= size)).all(axis=1))
+    real_in_view[real_rows] = sim_in_view[sim_rows] = True
+    ious = paired_iou(real.xyxy[real_rows], carried[sim_rows].clip(0, (*size, *size)))
+    return int(real_in_view.sum() + sim_in_view.sum()), 2 * float(np.sum(ious))

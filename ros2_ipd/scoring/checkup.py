@@ -1,6 +1,7 @@
 """Can these topics be scored, and if not, what should change?"""
 
 from array import array
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,18 +9,24 @@ from pathlib import Path
 import numpy as np
 
 from ros2_ipd.errors import FrameError, IpdError
-from ros2_ipd.scoring.survey import survey_plan
+from ros2_ipd.scoring.survey import survey_plans
 from ros2_ipd.settings.scoring import RecordingSettings
+from ros2_ipd.skips import Skip, describe_skips
 from ros2_ipd.sources.bags.bag import Bag
 from ros2_ipd.sources.bags.messages import BOX_TYPES, IMAGE_TYPES, INFO_TYPES, POSE_TYPES, Topic
 from ros2_ipd.sources.bags.parts import bag_files
-from ros2_ipd.sources.images import bits_used, decode_image
+from ros2_ipd.sources.bit_depth import bits_for, peak_of, scale_doubt
+from ros2_ipd.sources.images import decode_image
 from ros2_ipd.sources.labels.vision_msgs import decode_boxes
-from ros2_ipd.sources.plan import describe_skips, plan_frames
+from ros2_ipd.sources.plan import plan_sources
 from ros2_ipd.stamps import SECOND, laps
+from ros2_ipd.text import printable
 
 OF_INTEREST = (*IMAGE_TYPES, *BOX_TYPES, *POSE_TYPES, *INFO_TYPES)
 LARGE = 500_000  # bytes; about Fast DDS's default shared-memory segment
+MESSAGES_DECODED = 30  # at most, in search of one that has content
+GAP = 1.8  # usual steps between two images, which shows that one was lost
+TOLERABLE_GAPS = 0.05  # share of the steps
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,7 @@ class Checkup:
             facts.append("" if topic.first_stamp is None else f"stamps from {topic.first_stamp:.3f} s")
             lines += [f"{topic.name} ({topic.type})", f"    {', '.join(filter(None, facts))}"]
         lines += ["", *(f"Advice: {line}" for line in self.advice), *(f"Problem: {line}" for line in self.problems)]
-        return "\n".join([*lines, self.outlook]).strip()
+        return printable("\n".join([*lines, self.outlook]).strip())
 
 
 class Observation:
@@ -69,7 +76,7 @@ class Observation:
         self._stamps.append(self.topic.stamp(data) if self.topic.type in OF_INTEREST else 0)
         self._times.append(time)
         self._size = max(self._size, len(data))
-        if not self._content and len(self._times) <= 30:
+        if not self._content and len(self._times) <= MESSAGES_DECODED:
             try:
                 self._content = self._describe(data)
             except FrameError as error:
@@ -79,7 +86,8 @@ class Observation:
         topic, stamps, times = self.topic, np.array(self._stamps), np.array(self._times)
         stamped = topic.type in OF_INTEREST and len(stamps) > 0
         span = np.ptp(times) / SECOND if len(times) else 0
-        hertz, first = float((len(times) - 1) / span) if span else None, float(stamps[0] / SECOND) if stamped else None
+        hertz = float((len(times) - 1) / span) if span else None
+        first = float(stamps[0] / SECOND) if stamped else None
         checkup.topics.append(
             TopicFacts(topic.name, topic.type, topic.reliability, len(times), hertz, first, self._content)
         )
@@ -91,17 +99,18 @@ class Observation:
         if not stamped or len(stamps) < 3 or topic.type in INFO_TYPES:
             return
         steps = np.diff(stamps)
+        gaps = int((steps > GAP * np.median(steps)).sum())
         if not np.ptp(stamps):
             say(f"Every stamp on {topic.name} is {first:g}. Stamp each message with the time of its image.")
         elif len(laps(stamps)) > 1:
             say(f"The stamps on {topic.name} jump back {len(laps(stamps)) - 1} times, as in a loop or after a reset.")
-        elif topic.type in IMAGE_TYPES and (gaps := int((steps > 1.8 * np.median(steps)).sum())) > 0.05 * len(steps):
+        elif topic.type in IMAGE_TYPES and gaps > TOLERABLE_GAPS * len(steps):
             say(f"{topic.name} has {gaps} gaps among {len(stamps)} images. Give its publisher config/fastdds.xml.")
 
     def _describe(self, data: bytes) -> str:
         topic = self.topic
         if topic.type in BOX_TYPES:
-            classes = sorted(set(decode_boxes(topic.decode(data), topic.name).classes.tolist()))
+            classes = sorted(set(decode_boxes(topic.decode(data), None, topic.name).classes.tolist()))
             return f"classes {', '.join(classes)}" if classes else ""
         if topic.type in IMAGE_TYPES:
             message = topic.decode(data)
@@ -109,7 +118,7 @@ class Observation:
             if encoding.startswith("32FC1"):
                 return f"{encoding} depth"
             pixels = decode_image(message, topic.name)
-            used = f" using {bits_used(pixels)} bits" if pixels.itemsize > 1 else ""
+            used = f" using {bits_for(peak_of(pixels))} bits" if pixels.itemsize > 1 else ""
             return f"{pixels.shape[1]}x{pixels.shape[0]} {encoding}{used}"
         return ""
 
@@ -125,9 +134,15 @@ def check_recordings(sources: Sequence[Path], settings: RecordingSettings) -> Ch
             observation.report_to(checkup)
         checkup.advice += bag.notes
     try:
-        plan = plan_frames(sources, settings)
-        checkup.problems += survey_plan(plan, settings, strict=True).doubts
-        checkup.outlook = f"{len(plan)} frames can be scored. Skipped: {describe_skips(plan.skipped) or 'none'}."
+        plans = plan_sources(sources, settings)
+        surveys = survey_plans(plans, settings, strict=True)
+        doubts = [scale_doubt(surveys[0].peaks, surveys[0].stated_bits | settings.given_bits)]
+        checkup.problems += filter(None, doubts + [doubt for survey in surveys for doubt in survey.doubts])
+        frames, skipped = (
+            sum(len(plan.frames) for plan in plans),
+            sum((plan.skipped for plan in plans), Counter[Skip]()),
+        )
+        checkup.outlook = f"{frames} frames can be scored. Skipped: {describe_skips(skipped)}."
     except IpdError as error:
         checkup.problems.append(str(error))
     return checkup

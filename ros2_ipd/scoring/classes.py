@@ -1,22 +1,34 @@
 """Give the labels' classes and the detector's one set of names."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ros2_ipd.boxes import Boxes
 from ros2_ipd.errors import FrameError, IpdError
+from ros2_ipd.settings.scoring import Part, Side
+from ros2_ipd.skips import Skip
 
-PARTS = ("real labels", "sim labels", "real predictions", "sim predictions")
+LABELS = ("real labels", "sim labels")
+PREDICTIONS = ("real predictions", "sim predictions")
 MOST_CLASSES = 2000
+LONGEST_NUMBER = 8  # digits of a class that may be a place in the model's list
+MOST_LISTED = 30  # classes in an error
+
+
+def origin_of(side: Side, part: Part) -> str:
+    """One of `LABELS` and `PREDICTIONS`."""
+    return f"{side} {'labels' if part == 'truth' else 'predictions'}"
 
 
 class ClassMap:
     """Maps a class where there is one reading, and raises where there is none or several.
 
     `names` are the model's classes, or None where detections come with the input. `renames` is the
-    user's say, as in "1=rock,shadow=".
+    user's say, as in "1=rock,shadow=". A lone class is taken for the model's only one, whatever its name.
+    On live topics a later frame may overturn that guess, and `revisions` counts how often one has.
     """
 
     def __init__(self, names: Sequence[str] | None, renames: str = "") -> None:
@@ -27,60 +39,85 @@ class ClassMap:
             if not equals:
                 raise IpdError(f"classes: {rule!r} is not of the form label=name, as in '1=rock,shadow='.")
             self._renames[old.strip().casefold()] = new.strip()
-        self.seen: dict[str, frozenset[str]] = dict.fromkeys(PARTS, frozenset())
+        self._seen: dict[str, Counter[str]] = {origin: Counter() for origin in (*LABELS, *PREDICTIONS)}
+        self.revisions = 0
 
-    def learn(self, classes: dict[str, Iterable[str]]) -> None:
-        """Take in the classes of some of `PARTS`. A reading depends on all that a stream holds."""
-        seen = {part: known | frozenset(classes.get(part, ())) for part, known in self.seen.items()}
-        if max(map(len, seen.values())) > MOST_CLASSES:
-            raise FrameError("unknown_class", f"There are over {MOST_CLASSES} classes. Is each object's id its class?")
+    def learn(self, classes: Mapping[str, Sequence[str]]) -> None:
+        """Take in the classes of a frame, or of a whole recording. Raises unless all of them can be read."""
+        kept = {origin: Counter(filter(None, self._renamed(origin, names))) for origin, names in classes.items()}
+        if any(len(self._seen[origin].keys() | names.keys()) > MOST_CLASSES for origin, names in kept.items()):
+            raise FrameError(
+                Skip.UNKNOWN_CLASS, f"There are over {MOST_CLASSES} classes. Is each object's id its class?"
+            )
+        before = self._guesses()
+        for origin, names in kept.items():
+            self._seen[origin].update(names)
+        after = self._guesses()
+        if any(after.get(origin) != guess for origin, guess in before.items()):
+            self.revisions += 1
         if self._names is None:
-            self.seen = seen  # a later frame may bring the class that settles it
-            real, sim, *found = (self._kept(part, seen[part]) for part in PARTS)
-            for labels, others in ((real, found[0]), (sim, found[1]), (real, sim)):
-                if not (self._is_lone() or labels <= others or others <= labels):
-                    raise _mismatch(
-                        labels, "the simulated labels say" if others is sim else "the predictions say", others
-                    )
-        elif seen != self.seen:
-            for part in PARTS[:2]:
-                labels = self._kept(part, seen[part])
-                if not len(labels) == 1 == len(self._names) and not all(map(self._known, labels)):
-                    raise _mismatch(labels, "the model knows", self._names)
-            self.seen = seen
+            self._require_nested()
+            return
+        for origin, names in kept.items():
+            if not all(name == after[origin] if origin in after else self._known(name) for name in names):
+                raise _mismatch(self._seen[origin], "the model knows", self._names)
 
-    def apply(self, part: str, boxes: Boxes) -> Boxes:
+    def apply(self, origin: str, boxes: Boxes) -> Boxes:
         """The boxes under the shared names, less those of dropped classes. Call `learn` first."""
         classes, inverse = np.unique(boxes.classes, return_inverse=True)
-        shared = np.array([self._shared(self._renamed(part, name)) for name in classes], str)[inverse]
+        shared = np.array([name and self._shared(name) for name in self._renamed(origin, classes)], str)[inverse]
         return replace(boxes, classes=shared)[shared != ""]
 
-    def _renamed(self, part: str, name: str) -> str:
-        return (self._renames.get(name.casefold(), name) if part in PARTS[:2] else name).casefold()
+    def _renamed(self, origin: str, names: Iterable[str]) -> list[str]:
+        renames = self._renames if origin in LABELS else {}
+        return [renames.get(name.casefold(), name).casefold() for name in names]
 
-    def _kept(self, part: str, classes: Iterable[str]) -> set[str]:
-        return {self._renamed(part, name) for name in classes} - {""}
+    def _guesses(self) -> dict[str, str]:
+        """The classes that are read as another for want of a rival, by origin."""
+        seen = {origin: names for origin, names in self._seen.items() if names}
+        if self._names is None:
+            differ = len({name for names in seen.values() for name in names}) > 1
+            return {origin: min(names) for origin, names in seen.items()} if differ and self._is_lone() else {}
+        if len(self._names) > 1:
+            return {}
+        # A stray box of another class costs its own frame, and not the stream.
+        commonest = {origin: names.most_common(1)[0][0] for origin, names in seen.items()}
+        named = self._names[0].casefold()
+        return {
+            origin: name for origin, name in commonest.items() if not self._known(name) and named not in seen[origin]
+        }
 
     def _is_lone(self) -> bool:
-        return all(len(self._kept(part, self.seen[part])) <= 1 for part in PARTS)
+        return all(len(names) <= 1 for names in self._seen.values())
+
+    def _require_nested(self) -> None:
+        """With no model to ask, one set of classes must hold the other. A later frame may bring that about."""
+        real, sim, real_found, sim_found = (set(names) for names in self._seen.values())
+        for labels, who, others in (
+            (real, "the predictions say", real_found),
+            (sim, "the predictions say", sim_found),
+            (real, "the simulated labels say", sim),
+        ):
+            if not (self._is_lone() or labels <= others or others <= labels):
+                raise _mismatch(labels, who, others)
 
     def _shared(self, name: str) -> str:
-        if name and self._names is not None:
+        if self._names is not None:
             return self._known(name) or self._names[0]
-        if name and self._is_lone():
-            return next(min(kept) for part in PARTS if (kept := self._kept(part, self.seen[part])))
+        if self._is_lone():
+            return next(min(names) for names in self._seen.values() if names)
         return name
 
     def _known(self, name: str) -> str:
         """The model's class of that name, or else of that number."""
         names = self._names or ()
-        numbered = names[int(name)] if name.isdecimal() and len(name) < 9 and int(name) < len(names) else ""
-        return next((known for known in names if known.casefold() == name), numbered)
+        is_place = name.isdecimal() and len(name) <= LONGEST_NUMBER and int(name) < len(names)
+        return next((known for known in names if known.casefold() == name), names[int(name)] if is_place else "")
 
 
 def _mismatch(labels: Iterable[str], who: str, others: Iterable[str]) -> FrameError:
     return FrameError(
-        "unknown_class",
-        f"The labels say {sorted(labels)[:30]} and {who} {sorted(others)[:30]}. "
+        Skip.UNKNOWN_CLASS,
+        f"The labels say {sorted(labels)[:MOST_LISTED]} and {who} {sorted(others)[:MOST_LISTED]}. "
         "Map or drop classes with --classes, as in --classes '1=rock,shadow='.",
     )

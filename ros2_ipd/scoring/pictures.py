@@ -5,36 +5,47 @@ import numpy as np
 
 from ros2_ipd.arrays import Array, Floats, Ints, Pixels
 from ros2_ipd.sources.images import encode_image
-from ros2_ipd.table import FrameScore
+from ros2_ipd.table import CloseUp, ScoredFrame
 from ros2_ipd.view import View
 
-PAIRED, UNPAIRED, DETECTED = (120, 220, 80), (150, 150, 150), (0, 170, 255)  # blue first
-OVERLAY_HEIGHT, CLOSE_UP_SIDE = 480, 144
+PAIRED, UNPAIRED, DETECTED, TITLE = (120, 220, 80), (150, 150, 150), (0, 170, 255), (255, 255, 255)  # blue first
+FONT = cv2.FONT_HERSHEY_SIMPLEX
+OVERLAY_HEIGHT, CLOSE_UP_SIDE = 480, 144  # pixels
+SMALLEST_SHOWN = 12  # pixels; a smaller rock is enlarged no further
+CLOSE_UPS_A_FRAME = 3
+WORTH_A_CLOSE_UP = 0.05  # the least difference between a pair's scores
 
 
-def overlay(real: View, sim: View, pairs: Ints, score: FrameScore) -> Pixels:
-    """Both sides in one picture. A pair shares a number, which its IoU follows."""
+def overlay(frame: ScoredFrame, real: View, sim: View) -> Pixels:
+    """Both sides in one picture. A pair shares a number, which its score follows."""
     halves = []
-    for title, view, rows, ious in (
-        ("real", real, pairs[:, 0], score.real_iou),
-        ("simulated", sim, pairs[:, 1], score.sim_iou),
-    ):
+    for title, view, paired in (("real", real, frame.pairs.real), ("simulated", sim, frame.pairs.sim)):
         scale = OVERLAY_HEIGHT / view.size[1]
         canvas = _coloured(cv2.resize(view.image, (max(1, round(view.size[0] * scale)), OVERLAY_HEIGHT)))
         _draw(canvas, view.truth.xyxy * scale, UNPAIRED)
         _draw(canvas, view.detections.xyxy * scale, DETECTED)
-        _draw(canvas, view.truth.xyxy[rows] * scale, PAIRED)
-        for number, ((x, y), iou) in enumerate(zip((view.truth.xyxy[rows, :2] * scale).tolist(), ious, strict=True)):
-            cv2.putText(canvas, f"{number}: {iou:.2f}", (int(x), int(y) - 3), cv2.FONT_HERSHEY_SIMPLEX, 0.35, PAIRED)
-        cv2.putText(canvas, f"{title} {score.refusal}", (8, 22), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255, 255, 255))
+        _draw(canvas, paired.xyxy * scale, PAIRED)
+        for number, (x, y) in enumerate((paired.xyxy[:, :2] * scale).astype(int).tolist()):
+            cv2.putText(canvas, f"{number}: {paired.score[number]:.2f}", (x, y - 3), FONT, fontScale=0.35, color=PAIRED)
+        cv2.putText(canvas, f"{title} {frame.refusal or ''}", (8, 22), FONT, fontScale=0.6, color=TITLE)
         halves.append(canvas)
     return np.hstack(halves)
 
 
-def close_up(view: View, row: int) -> bytes:
+def close_ups(real: View, sim: View, pairs: Ints, differences: Floats) -> list[CloseUp]:
+    """Of the few `pairs` whose scores differ most."""
+    worst = np.argsort(-np.abs(differences))[:CLOSE_UPS_A_FRAME].tolist()
+    return [
+        CloseUp(pair, _close_up(real, pairs[pair, 0]), _close_up(sim, pairs[pair, 1]))
+        for pair in worst
+        if abs(differences[pair]) > WORTH_A_CLOSE_UP
+    ]
+
+
+def _close_up(view: View, row: int) -> bytes:
     """A JPEG of one rock, with its label and the detections around it."""
     low, high = view.truth.xyxy[row].reshape(2, 2)
-    side = 2 * max((high - low).max(), 12)
+    side = 2 * max((high - low).max(), SMALLEST_SHOWN)
     corner, scale = (low + high - side) / 2, CLOSE_UP_SIDE / side
     matrix = np.column_stack([scale * np.eye(2), -corner * scale + (scale - 1) / 2])
     canvas = _coloured(cv2.warpAffine(view.image, matrix, (CLOSE_UP_SIDE, CLOSE_UP_SIDE)))

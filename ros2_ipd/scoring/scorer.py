@@ -1,8 +1,8 @@
-"""Decode, detect, pair and score, with the steps of several frames under way at once."""
+"""Run the method on a stream, with several frames being decoded and detected at once."""
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
@@ -10,56 +10,83 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from ros2_ipd.arrays import size_of
 from ros2_ipd.boxes import Boxes
 from ros2_ipd.camera.sensor import apply_effects, read_effects
 from ros2_ipd.cores import WORKERS
 from ros2_ipd.detect.detector import Detector
 from ros2_ipd.errors import FrameError, IpdError
-from ros2_ipd.pairing.outcome import Pairing
 from ros2_ipd.pairing.stream import StreamPairer
-from ros2_ipd.scoring.classes import ClassMap
+from ros2_ipd.scoring.classes import ClassMap, origin_of
 from ros2_ipd.scoring.method import score_frame, score_unlabelled
 from ros2_ipd.scoring.survey import Survey
 from ros2_ipd.settings.scoring import SIDES, ScoringSettings, Side
-from ros2_ipd.sources.images import bits_used, size_of, to_eight_bits
-from ros2_ipd.sources.labels.vision_msgs import fit_to_image
-from ros2_ipd.sources.recording import FramePair
-from ros2_ipd.table import FrameScore
+from ros2_ipd.sources.bit_depth import choose_bits, scale_doubt, to_eight_bits
+from ros2_ipd.sources.capture import FramePair, Loaders
+from ros2_ipd.sources.sampling import sample_images
+from ros2_ipd.table import ScoredFrame
+from ros2_ipd.tasks import Task
+from ros2_ipd.tasks.box_iou import box_iou
 from ros2_ipd.view import View
 
 
-class Scored(NamedTuple):
-    score: FrameScore
+class FrameWithViews(NamedTuple):
+    """A frame's rows, and the pictures that they were measured on."""
+
+    frame: ScoredFrame
     real: View
     sim: View
-    pairing: Pairing
 
 
 class FrameScorer:
     """Folders, bags and live topics all go through this. Frames finish in the order given."""
 
-    def __init__(self, settings: ScoringSettings) -> None:
-        cv2.setNumThreads(0)  # the workers fill the cores
-        self.settings = settings
+    def __init__(self, settings: ScoringSettings, task: Task = box_iou) -> None:
         if settings.sim_effects and settings.predictions:
             raise IpdError(
                 "Effects cannot change detections that are already made. Leave out sim_effects or predictions."
             )
-        self._effects = read_effects(settings.sim_effects) if settings.sim_effects else None
+        cv2.setNumThreads(0)  # the workers fill the cores
+        self.settings, self._task = settings, task
+        self.effects = read_effects(settings.sim_effects) if settings.sim_effects else None
         self.detector = None if settings.predictions else Detector(settings)
-        self._workers = ThreadPoolExecutor(WORKERS, "look")
-        self._in_order = ThreadPoolExecutor(1, "pair")
+        self._workers = ThreadPoolExecutor(WORKERS, "detect")
+        self._in_order = ThreadPoolExecutor(1, "score")
         self.begin(Survey())
 
     def begin(self, survey: Survey) -> None:
         """Start a stream. What `survey` does not say is learnt from the frames as they come."""
-        settings = self.settings
-        self._classes = ClassMap(self.detector.names if self.detector else None, settings.classes)
-        self._classes.learn(dict(survey.classes))
-        self._bits = {
-            side: bits for side in SIDES if (bits := getattr(settings, f"{side}_bits") or survey.bits.get(side))
-        }
-        self._pair = StreamPairer(settings.pair_by)
+        self._stream, self._peaks = survey.stream, dict(survey.peaks)
+        self._stated_bits = survey.stated_bits | self.settings.given_bits
+        self.bits = choose_bits(self._peaks, self._stated_bits) if len(self._peaks) == len(SIDES) else {}
+        """Empty until a frame has shown both sides."""
+        self.classes = ClassMap(self.detector.names if self.detector else None, self.settings.classes)
+        self.classes.learn(survey.classes)
+        self._pair_rocks = StreamPairer(self.settings.pair_by)
+
+    def score_all(self, frames: Iterable[FramePair]) -> Iterator[FrameWithViews | FrameError]:
+        """Each frame's rows or its fault, in order, with a few frames in memory at a time."""
+        pending: deque[Future[FrameWithViews]] = deque()
+        for frame in frames:
+            pending.append(self.submit(frame))
+            if len(pending) > WORKERS:
+                yield outcome_of(pending.popleft())
+        yield from map(outcome_of, pending)
+
+    def submit(self, frame: FramePair, detect: bool = True) -> Future[FrameWithViews]:
+        """Start on a frame. The future raises FrameError if it cannot be scored."""
+        bits = self.bits or self._measure_bits(frame)
+        real, sim = (
+            self._workers.submit(self._view, side, frame.stamp, capture.loaders(), bits[side], detect)
+            for side, capture in zip(SIDES, (frame.real, frame.sim), strict=True)
+        )
+        return self._in_order.submit(self._score, frame, real, sim)
+
+    def prime(self, frames: Iterable[FramePair]) -> None:
+        """Pair frames that were scored elsewhere, for the history that they leave."""
+        detect = self.settings.labels == "none"  # then it is the detections that are paired
+        for frame in frames:
+            outcome_of(self.submit(frame, detect))
 
     def warm_up(self) -> None:
         """Load the compiled code now, so that the first live frame need not wait for it."""
@@ -67,80 +94,69 @@ class FrameScorer:
         if self.detector:
             self.detector(np.zeros((48, 64), np.uint8))
 
-    def describe(self) -> dict[str, Any]:
-        """Everything that changes the number."""
-        unused = dict.fromkeys(("model", "model_sha256", "image_size", "nms_iou", "precision"))
-        given = {**unused, "backend": "predictions", "confidence": self.settings.confidence}
-        return {
-            **(self.detector.describe() if self.detector else given),
-            "pairing": self.settings.pair_by,
-            "labels": self.settings.labels,
-            "effects": self._effects and self._effects.model_dump(),
-            "classes": self.settings.classes,
-            **{f"{side}_bits": self._bits.get(side) for side in SIDES},
-        }
+    def keep_bits(self, bits: dict[Side, int]) -> None:
+        """Scale as an earlier scorer of the same run did, whatever this one has measured."""
+        self.bits, self._stated_bits = bits, bits
 
-    def submit(self, frame: FramePair) -> Future[Scored]:
-        """Start on a frame. The future raises FrameError if it cannot be scored."""
-        looks = self._workers.submit(self.look, "real", frame), self._workers.submit(self.look, "sim", frame)
-
-        def finish() -> Scored:
-            _load_pairing(self.settings.pair_by)  # while the first frame is being detected
-            return self.score(frame, looks[0].result(), looks[1].result())
-
-        return self._in_order.submit(finish)
-
-    def recall(self, frames: Iterable[FramePair]) -> None:
-        """Pair frames that were scored elsewhere, for the history that they leave."""
-        detect = self.settings.labels == "none"  # then it is the detections that are paired
-
-        def look(frame: FramePair) -> tuple[FramePair, View, View]:
-            return frame, self.look("real", frame, detect), self.look("sim", frame, detect)
-
-        for future in [self._workers.submit(look, frame) for frame in frames]:
-            with suppress(FrameError):
-                self.score(*future.result())
-
-    def look(self, side: Side, frame: FramePair, detect: bool = True) -> View:
-        """Decode one side and find its rocks."""
-        capture, stamp = frame.real if side == "real" else frame.sim, frame.stamp
-        pixels = capture.image()
-        bits = self._bits.get(side) or self._bits.setdefault(side, bits_used(pixels))
-        image, size = to_eight_bits(pixels, bits, side), size_of(pixels)
-        if self._effects and side == "sim" and detect:
-            image = apply_effects(image, self._effects, stamp)
-        labelled = self.settings.labels != "none"
-        truth = fit_to_image(capture.truth(size), size, capture.source) if capture.truth and labelled else Boxes.of()
-        if self.detector:
-            return View(image, truth, self.detector(image) if detect else Boxes.of())
-        assert capture.detections
-        given = fit_to_image(capture.detections(size), size, capture.source)
-        return View(image, truth, given[given.scores >= self.settings.confidence])
-
-    def score(self, frame: FramePair, real: View, sim: View) -> Scored:
-        """Pair and score the next frame of the stream."""
-        real, sim = self._in_shared_classes({"real": real, "sim": sim})
-        if self.settings.labels == "none":
-            pairing = self._pair(frame.stamp, real.detections, sim.detections, real.size, sim.size)
-            return Scored(score_unlabelled(frame.stamp, frame.name, real, sim, pairing), real, sim, Pairing())
-        pairing = self._pair(frame.stamp, real.truth, sim.truth, real.size, sim.size)
-        return Scored(score_frame(frame.stamp, frame.name, real, sim, pairing), real, sim, pairing)
+    @property
+    def doubts(self) -> list[str]:
+        doubt = scale_doubt(self._peaks, self._stated_bits)
+        return [doubt] if doubt else []
 
     def close(self) -> None:
         """Finish the frames that are under way, and drop the others."""
         self._in_order.shutdown(cancel_futures=True)
         self._workers.shutdown(cancel_futures=True)
 
-    def _in_shared_classes(self, views: dict[str, View]) -> list[View]:
-        boxes = {f"{side} labels": view.truth for side, view in views.items()}
+    def _view(self, side: Side, stamp: int, load: Loaders, bits: int, detect: bool) -> View:
+        """Decode one side and detect its rocks. This is where the time goes."""
+        pixels = load.image()
+        image, size = to_eight_bits(pixels, bits, side), size_of(pixels)
+        truth = load.truth(size) if load.truth and self.settings.labels != "none" else Boxes.of()
         if not self.detector:
-            boxes |= {f"{side} predictions": view.detections for side, view in views.items()}
-        self._classes.learn({part: found.classes.tolist() for part, found in boxes.items()})
-        shared = {part: self._classes.apply(part, found) for part, found in boxes.items()}
-        return [
-            replace(view, truth=shared[f"{side} labels"], detections=shared.get(f"{side} predictions", view.detections))
-            for side, view in views.items()
-        ]
+            assert load.detections
+            given = load.detections(size)
+            return View(image, truth, given[given.scores >= self.settings.confidence])
+        if not detect:
+            return View(image, truth)
+        if self.effects and side == "sim":
+            image = apply_effects(image, self.effects, stamp)
+        return View(image, truth, self.detector(image))
+
+    def _score(self, frame: FramePair, *views: Future[View]) -> FrameWithViews:
+        _load_pairing(self.settings.pair_by)  # while the first frame is being detected
+        real, sim = self._in_shared_classes([view.result() for view in views])
+        if self.settings.labels == "none":
+            scored = score_unlabelled(frame, real, sim, self._pair_rocks)
+        else:
+            scored = score_frame(frame, real, sim, self._task, self._pair_rocks)
+        return FrameWithViews(replace(scored, stream=self._stream), real, sim)
+
+    def _in_shared_classes(self, views: list[View]) -> list[View]:
+        sides, parts = dict(zip(SIDES, views, strict=True)), self.settings.box_parts
+        boxes = {(side, part): getattr(view, part) for side, view in sides.items() for part in parts}
+        self.classes.learn({origin_of(*key): found.classes.tolist() for key, found in boxes.items()})
+        for (side, part), found in boxes.items():
+            renamed: dict[str, Any] = {part: self.classes.apply(origin_of(side, part), found)}
+            sides[side] = replace(sides[side], **renamed)
+        return list(sides.values())
+
+    def _measure_bits(self, frame: FramePair) -> dict[Side, int]:
+        """From the first frame whose images can both be read. Until then, any depth will do."""
+        for side, capture in zip(SIDES, (frame.real, frame.sim), strict=True):
+            if side not in self._peaks and (facts := sample_images([capture])):
+                self._peaks[side] = facts.peak
+        if len(self._peaks) < len(SIDES):
+            return dict.fromkeys(SIDES, 16)
+        self.bits = choose_bits(self._peaks, self._stated_bits)
+        return self.bits
+
+
+def outcome_of(future: Future[FrameWithViews]) -> FrameWithViews | FrameError:
+    try:
+        return future.result()
+    except FrameError as error:
+        return error
 
 
 @cache

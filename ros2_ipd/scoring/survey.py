@@ -1,72 +1,69 @@
 """What is settled once for a whole recording, so that no result depends on where scoring starts."""
 
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 
-import numpy as np
+from pydantic import BaseModel
 
-from ros2_ipd.arrays import Array, Ints
-from ros2_ipd.errors import FrameError
-from ros2_ipd.settings.scoring import ScoringSettings
+from ros2_ipd.errors import FrameError, IpdError
+from ros2_ipd.scoring.classes import origin_of
+from ros2_ipd.settings.scoring import Part, Side, StreamSettings
+from ros2_ipd.sources.capture import Capture
 from ros2_ipd.sources.clocks import recorded_clock_doubt
-from ros2_ipd.sources.images import bits_used, size_of
 from ros2_ipd.sources.plan import Plan
-from ros2_ipd.sources.recording import ANY_SIZE, Labels, Recording
-
-SAMPLED_FOR_DEPTH = 16  # images
+from ros2_ipd.sources.sampling import sample_images
 
 
-@dataclass(frozen=True)
-class Survey:
-    bits: dict[str, int] = field(default_factory=dict)
-    classes: dict[str, list[str]] = field(default_factory=dict)
-    """By part, as `ClassMap` names them."""
-    doubts: list[str] = field(default_factory=list)
+class Survey(BaseModel, frozen=True):
+    """Of one stream. It travels with each shard and replay. Live topics start with an empty one."""
+
+    stream: int = 0
+    peaks: dict[Side, int | None] = {}
+    stated_bits: dict[Side, int] = {}
+    """These two are of all the run's streams."""
+    classes: dict[str, list[str]] = {}
+    """By `origin_of`."""
+    doubts: list[str] = []
 
 
-def survey_plan(plan: Plan, settings: ScoringSettings, strict: bool) -> Survey:
+def survey_plans(plans: Sequence[Plan], settings: StreamSettings, strict: bool) -> list[Survey]:
     """Read every label and a few images. If `strict`, a bad label file raises now, before hours of scoring."""
-    bits, classes, sizes = {}, {}, []
-    sides = (("real", plan.real), ("sim", plan.sim))[: 1 if plan.sim is plan.real else 2]
-    for (side, recording), frames in zip(sides, plan.rows.T, strict=False):
-        if "truth" in settings.box_parts:
-            classes[f"{side} labels"] = _classes(recording.truth, frames, 0.0, strict)
-        if settings.predictions:
-            classes[f"{side} predictions"] = _classes(recording.detections, frames, settings.confidence, strict)
-        size, bits[side] = look_at_images(recording, frames)
-        sizes.append(size)
-    doubt = recorded_clock_doubt(plan, (sizes[0], sizes[1])) if len(sizes) == 2 else ""
-    return Survey(bits, classes, [doubt] if doubt else [])
+    surveys = [_survey(stream, plan, settings, strict) for stream, plan in enumerate(plans)]
+    peaks: dict[Side, int | None] = {}
+    stated: dict[Side, int] = {}
+    for plan, survey in zip(plans, surveys, strict=True):
+        for side, peak in survey.peaks.items():
+            peaks[side] = max((known for known in (peaks.get(side), peak) if known is not None), default=None)
+        for side, recording in plan.recordings.items():
+            if recording.bits and stated.setdefault(side, recording.bits) != recording.bits:
+                raise IpdError(
+                    f"The files of {recording.source} have {recording.bits} bits, and an earlier stream's "
+                    f"{stated[side]}. Score them as two runs."
+                )
+    return [survey.model_copy(update={"peaks": peaks, "stated_bits": stated}) for survey in surveys]
 
 
-def look_at_images(recording: Recording, frames: Ints) -> tuple[tuple[int, int], int]:
-    """The size of the images, and how many of their bits they use, from a few spread over the recording."""
-    images = _some_images(recording, frames)
-    if (first := next(images, None)) is None:
-        return ANY_SIZE, 8
-    return size_of(first), 8 if first.dtype == np.uint8 else max([bits_used(first), *map(bits_used, images)])
+def _survey(stream: int, plan: Plan, settings: StreamSettings, strict: bool) -> Survey:
+    classes, facts = {}, {}
+    for side in plan.recordings:
+        captures = [getattr(frame, side) for frame in plan.frames]
+        for part in settings.box_parts:
+            classes[origin_of(side, part)] = _classes(captures, part, settings.confidence, strict)
+        if sampled := sample_images(captures):
+            facts[side] = sampled
+    doubt = recorded_clock_doubt(plan, facts["real"].size, facts["sim"].size, settings) if len(facts) == 2 else ""
+    peaks = {side: sampled.peak for side, sampled in facts.items()}
+    return Survey(stream=stream, peaks=peaks, classes=classes, doubts=[doubt] if doubt else [])
 
 
-def spread(count: int, length: int) -> Ints:
-    """Up to `count` places, evenly from the first of `length` to the last."""
-    return np.unique(np.linspace(0, length - 1, count).astype(int))
-
-
-def _classes(labels: Labels | None, frames: Ints, confidence: float, strict: bool) -> list[str]:
+def _classes(captures: Sequence[Capture], part: Part, confidence: float, strict: bool) -> list[str]:
     found: set[str] = set()
-    for frame in frames:
+    for capture in captures:
         try:
-            if load := labels and labels.of(frame):
-                boxes = load(ANY_SIZE)
-                found.update(boxes.classes[boxes.scores >= confidence if confidence else slice(None)].tolist())
+            if load := capture.box_loader(part):
+                boxes = load(None)
+                counted = boxes[boxes.scores >= confidence] if part == "detections" else boxes
+                found.update(counted.classes.tolist())
         except FrameError as error:
             if strict and error.mendable:
                 raise
     return sorted(found)
-
-
-def _some_images(recording: Recording, frames: Ints) -> Iterator[Array]:
-    for frame in frames[spread(SAMPLED_FOR_DEPTH, len(frames))]:
-        with suppress(FrameError):
-            yield recording.fetch(frame)()

@@ -1,12 +1,16 @@
 """Checked settings, and what to say when they are wrong."""
 
 import difflib
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from ros2_ipd.errors import IpdError
+
+NEAR_MISS = 0.87  # difflib's ratio: about one wrong letter in eight
+WORTH_SUGGESTING = 0.4
 
 
 class Settings(BaseModel):
@@ -25,6 +29,14 @@ class Settings(BaseModel):
             raise IpdError(explain(error)) from None
 
 
+def _as_list(value: Any) -> Any:
+    """A launch argument is text: one path, or several as in [day1, sim1]."""
+    if isinstance(value, str) and value.startswith("[") and value.endswith("]"):
+        return [word.strip(" '\"") for word in value[1:-1].split(",") if word.strip()]
+    return [str(value)] if isinstance(value, str | int | float | Path) else value
+
+
+Paths = Annotated[list[Path], BeforeValidator(_as_list)]
 Model = TypeVar("Model", bound=Settings)
 
 
@@ -50,5 +62,10 @@ def refuse_unknown(names: Iterable[str], known: Iterable[str], source: object) -
     """Raise for a misspelt setting, with the nearest real one."""
     for name in names:
         if name not in known:
-            near = difflib.get_close_matches(str(name), list(known), 1, 0.4)
+            near = difflib.get_close_matches(str(name), list(known), 1, WORTH_SUGGESTING)
             raise IpdError(f"{source}: there is no setting {name!r}." + (f" Did you mean {near[0]!r}?" if near else ""))
+
+
+def refuse_near_misses(names: Iterable[str], known: Collection[str], source: object) -> None:
+    """Where names may be meant for another program, only one much like ours is a mistake."""
+    refuse_unknown([name for name in names if difflib.get_close_matches(name, known, cutoff=NEAR_MISS)], known, source)

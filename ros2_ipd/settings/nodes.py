@@ -11,9 +11,11 @@ from ros2_ipd.settings.rendering import CameraSettings, Effects, FoldSettings, S
 from ros2_ipd.settings.scoring import (
     DEFAULT_TOPICS,
     LabelSettings,
+    Part,
     RecordingSettings,
     Side,
     StreamSettings,
+    TagSettings,
     TopicSettings,
 )
 
@@ -25,6 +27,7 @@ class SceneSettings(Settings):
 
 
 class SourceSettings(SceneSettings):
+    graph_id: str = Field("", description="Nodes heed only those with the same id. Default: a new one for each launch.")
     play: list[Path] = Field([], description="Replay what `ipd score` takes, and exit: a bag, or REAL SIM pairs.")
     bag: Path | None = Field(
         None, description="Replay this bag and exit. It holds both sides, unless another is given."
@@ -54,7 +57,9 @@ class SourceSettings(SceneSettings):
     @property
     def replayed(self) -> tuple[Side, ...]:
         """The sides that the player publishes."""
-        return () if not self.sources else ("real",) if self.lock_step or self.scene else ("real", "sim")
+        if not self.sources:
+            return ()
+        return ("real",) if self.lock_step or self.scene else ("real", "sim")
 
 
 class GraphTopics(SourceSettings, TopicSettings):
@@ -73,12 +78,18 @@ class PlayerSettings(DepthSource, CameraSettings, GraphTopics, RecordingSettings
     depth: bool = Field(False, description="Start bundled_depth too.")
 
     @property
+    def recorded_parts(self) -> list[Part]:
+        """The boxes that come from the recording. A simulator in the loop gives the projected ground truth."""
+        is_projected = self.labels == "projected" and "sim" not in self.replayed
+        return [part for part in self.box_parts if not (part == "truth" and is_projected)]
+
+    @property
     def renders_depth(self) -> bool:
         """Whether bundled_depth answers each pose, as a simulator does."""
         return self.depth and not self.supersampled_depth
 
 
-class ScorerSettings(GraphTopics, StreamSettings):
+class ScorerSettings(TagSettings, GraphTopics, StreamSettings):
     queue_megabytes: int = Field(2048, ge=1, description="Memory for messages that wait to be matched or scored.")
     max_wait: float = Field(0.2, gt=0, description="Seconds that a frame may wait its turn while newer ones come.")
 

@@ -11,7 +11,7 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 
 from ros2_ipd.errors import IpdError
-from ros2_ipd.settings.base import parse, refuse_unknown
+from ros2_ipd.settings.base import parse, refuse_near_misses, refuse_unknown
 from ros2_ipd.settings.nodes import NODE_PARAMETERS, NODES
 
 STARTED_BY = {
@@ -22,7 +22,6 @@ STARTED_BY = {
 """Nodes that run only if one of these is set."""
 
 KNOWN_PARAMETERS = {*NODE_PARAMETERS, "use_sim_time"}
-NEAR_MISS = 0.87  # difflib's ratio: about one wrong letter in eight
 TRUE_WORDS = ("true", "yes", "y", "on", "1")  # ROS reads YAML 1.1's booleans
 FALSE_WORDS = ("false", "no", "n", "off", "0")
 _NAME_PART = r"(\w+|\*|\*\*)"
@@ -41,7 +40,7 @@ def node_parameters(
         values: Parameters = {}
         for section, parameters in sections.items():  # as in rclpy, the later wins, and not the more specific
             if _applies(section, namespace, node):
-                _refuse_near_misses(parameters, f"{file}, section {section}")
+                refuse_near_misses(parameters, KNOWN_PARAMETERS, f"{file}, section {section}")
                 values.update(parameters)
         values.update(given)
         values = {key: value for key, value in values.items() if value not in ("", None, [])}
@@ -71,12 +70,6 @@ def _applies(section: str, namespace: str, node: str) -> bool:
     pattern = "".join(wildcards.get(part, f"/{re.escape(part)}") for part in section.removeprefix("/").split("/"))
     full_name = "".join(f"/{part}" for part in (*namespace.split("/"), node) if part)
     return re.fullmatch(pattern, full_name) is not None
-
-
-def _refuse_near_misses(parameters: Parameters, source: str) -> None:
-    """A wildcard such as /rover/** may serve other nodes too, so only a name much like one of ours is a mistake."""
-    near = [name for name in parameters if get_close_matches(name, KNOWN_PARAMETERS, cutoff=NEAR_MISS)]
-    refuse_unknown(near, KNOWN_PARAMETERS, source)
 
 
 def _read_sections(file: Path) -> dict[str, Parameters]:

@@ -5,10 +5,14 @@ from typing import Literal
 
 from pydantic import Field
 
-from ros2_ipd.settings.base import Settings
+from ros2_ipd.settings.base import Paths, Settings
 
 Side = Literal["real", "sim"]
 SIDES: tuple[Side, Side] = ("real", "sim")
+Part = Literal["image", "truth", "detections"]
+BOX_PARTS: tuple[Part, Part] = ("truth", "detections")
+Key = tuple[Side, Part]
+"""One of the scorer's inputs."""
 DEFAULT_TOPICS = {
     "image": "image_raw",
     "truth": "ground_truth",
@@ -39,16 +43,32 @@ class ScoringSettings(LabelSettings, DetectorSettings):
         "geometry", description="Pair rocks by their layout, by the labels' ids, or by the report's RANSAC."
     )
     classes: str = Field("", description="Rename label classes, as in '1=rock,shadow='. An empty name drops a class.")
-    real_bits: int | None = Field(None, ge=8, le=16, description="Bits used in 16-bit real images. Default: measured.")
+    real_bits: int | None = Field(
+        None, ge=8, le=16, description="Bits used in 16-bit real images. Default: one scale for both sides."
+    )
     sim_bits: int | None = Field(None, ge=8, le=16, description="Bits used in 16-bit simulated images.")
     sim_effects: Path | None = Field(
         None, description="An effects.yaml of `ipd tune`, to apply to the simulated images."
     )
 
     @property
-    def box_parts(self) -> list[str]:
+    def box_parts(self) -> list[Part]:
         """What a frame needs on each side, besides its image."""
-        return ["truth"] * (self.labels != "none") + ["detections"] * self.predictions
+        parts: list[Part] = []
+        if self.labels != "none":
+            parts.append("truth")
+        if self.predictions:
+            parts.append("detections")
+        return parts
+
+    @property
+    def given_bits(self) -> dict[Side, int]:
+        return {side: bits for side, bits in zip(SIDES, (self.real_bits, self.sim_bits), strict=True) if bits}
+
+    @property
+    def input_keys(self) -> list[Key]:
+        parts: list[Part] = ["image", *self.box_parts]
+        return [(side, part) for part in parts for side in SIDES]
 
 
 class TopicSettings(Settings):
@@ -85,5 +105,22 @@ class StreamSettings(TopicSettings, ScoringSettings):
 class RecordingSettings(StreamSettings):
     """The same for folders and bags."""
 
-    real_labels: Path | None = Field(None, description="YOLO or COCO labels to use for the real frames.")
-    sim_labels: Path | None = Field(None, description="YOLO or COCO labels to use for the simulated frames.")
+    real_labels: Paths = Field([], description="YOLO or COCO labels for the real frames; or one for each stream.")
+    sim_labels: Paths = Field([], description="YOLO or COCO labels for the simulated frames; or one for each stream.")
+
+
+class TagSettings(Settings):
+    tag: str | None = Field(None, max_length=200, description="Names the run, as a simulator's version would.")
+
+
+class OfflineSettings(TagSettings, RecordingSettings):
+    """Those of `ipd score`."""
+
+    out: Path | None = Field(None, description="Write the result, the table of rocks and report.html here.")
+    resume: bool = Field(False, description="Carry on from the unfinished run in --out.")
+    skip_bad: bool = Field(False, description="Count damaged image and label files, as in a bag, instead of stopping.")
+    cluster: str | None = Field(None, description="The address of a Dask scheduler whose workers see the same files.")
+
+    @property
+    def strict(self) -> bool:
+        return not self.skip_bad

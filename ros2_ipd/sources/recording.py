@@ -1,77 +1,56 @@
-"""One camera's frames, whatever they are stored in. Nothing is decoded until it is asked for."""
+"""One camera's frames from a folder or a bag. Nothing is decoded until it is asked for."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
 from dataclasses import dataclass, field
 
-from ros2_ipd.arrays import Array, Ints
-from ros2_ipd.boxes import Boxes
+import numpy as np
+
+from ros2_ipd.arrays import Ints
 from ros2_ipd.camera.calibration import Calibration
 from ros2_ipd.camera.poses import Poses
-from ros2_ipd.stamps import stamp_name
-
-ImageLoader = Callable[[], Array]
-BoxLoader = Callable[[tuple[int, int]], Boxes]
-"""Takes the image's width and height."""
-ANY_SIZE = (1000, 1001)  # for a look at labels without their image
-
-
-@dataclass(frozen=True, eq=False)
-class Capture:
-    """One side of a frame. Any thread may call the loaders."""
-
-    source: str
-    image: ImageLoader
-    truth: BoxLoader | None = None
-    detections: BoxLoader | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class FramePair:
-    """A real frame and its twin, under the real one's stamp in nanoseconds."""
-
-    stamp: int
-    name: str
-    real: Capture
-    sim: Capture
-
-
-@dataclass(frozen=True, eq=False)
-class Labels:
-    """Ground truth or detections for some of a recording's frames."""
-
-    index: Ints
-    """For each frame, the number to give to `fetch`, or -1."""
-    fetch: Callable[[int], BoxLoader]
-    orphans: int = 0
-    """How many belong to no frame."""
-    trouble: str = ""
-    """Why, if that is all of them."""
-
-    def of(self, frame: int) -> BoxLoader | None:
-        return self.fetch(int(self.index[frame])) if self.index[frame] >= 0 else None
+from ros2_ipd.fingerprint import fingerprint
+from ros2_ipd.settings.scoring import Part
+from ros2_ipd.skips import Skip
+from ros2_ipd.sources.capture import Capture
 
 
 @dataclass(eq=False)
 class Recording:
-    """Frames in recorded order. Fetching them in that order is fastest."""
+    """Captures in recorded order. Fetching them in that order is fastest."""
 
     source: str
-    stamps: Ints
-    fetch: Callable[[int], ImageLoader]
-    names: Sequence[str] | None = None
-    """File stems, for a folder."""
+    captures: list[Capture]
     timed: bool = True
     """False where the stamps only count the frames."""
-    truth: Labels | None = None
-    detections: Labels | None = None
+    topics: dict[str, str] = field(default_factory=dict)
+    """A bag's topic for each part. A folder has none."""
+    labels: str = ""
+    """The folder or file that the ground truth comes from, if it is not the recording's own."""
+    bits: int | None = None
+    """The bit depth that its files state."""
     poses: Poses | None = None
+    calibration: Calibration | None = None
+    skipped: Counter[Skip] = field(default_factory=Counter)
+    """Repeated images, and boxes without an image."""
+    unattached: dict[Part, str] = field(default_factory=dict)
+    """Why none of a part's messages belongs to an image."""
     notes: list[str] = field(default_factory=list)
     """What was lost in reading it."""
-    calibration: Calibration | None = None
 
-    def name(self, frame: int) -> str:
-        return self.names[frame] if self.names else stamp_name(int(self.stamps[frame]))
+    @property
+    def is_folder(self) -> bool:
+        return not self.topics
 
-    def capture(self, frame: int) -> Capture:
-        truth, detections = (labels.of(frame) if labels else None for labels in (self.truth, self.detections))
-        return Capture(f"{self.source}, frame {self.name(frame)}", self.fetch(frame), truth, detections)
+    @property
+    def stamps(self) -> Ints:
+        return np.array([capture.stamp for capture in self.captures], np.int64)
+
+    @property
+    def has_one_stamp(self) -> bool:
+        """Whether several images came, all under the same stamp."""
+        return len(self.captures) == 1 and self.skipped[Skip.REPEATED_STAMP] > 0
+
+    def fingerprint(self, part: Part) -> str:
+        """Of one part's content in every frame, and of which frame has which."""
+        messages = ((c.name, c.image if part == "image" else c.parts.get(part)) for c in self.captures)
+        return fingerprint(f"{name} {message.fingerprint}" for name, message in messages if message)

@@ -74,9 +74,13 @@ class IpdAccumulator:
         self.blocks.merge(other.blocks.delayed(UNSTAMPED, self._unstamped))
         self._unstamped += other._unstamped
 
+    @property
+    def pairs(self) -> int:
+        return int(self.histograms[0].sum())
+
     def summary(self) -> Summary:
         """The figures so far."""
-        pairs = int(self.histograms[0].sum())
+        pairs = self.pairs
         if not pairs:
             return Summary()
         table = self.blocks.table()

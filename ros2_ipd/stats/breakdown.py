@@ -9,21 +9,33 @@ import numpy as np
 
 from ros2_ipd.arrays import Array, Floats, Ints
 from ros2_ipd.boxes import areas, centres_of, iou_table
+from ros2_ipd.stamps import SECOND
 from ros2_ipd.stats.accumulator import wasserstein
 from ros2_ipd.stats.blocks import ABSOLUTE, REAL, SIGNED, SIM, UNIT, frame_row
-from ros2_ipd.table import FrameScore
+from ros2_ipd.table import ScoredFrame
 
+SIZE_EDGES, BRIGHTNESS_EDGES = (16, 32, 64, 128), (32, 64, 128, 192)
+ROWS, COLUMNS = ("top", "middle", "bottom"), ("left", "centre", "right")
 GROUPS = {
     "size": ("under 16 px", "16 to 32 px", "32 to 64 px", "64 to 128 px", "over 128 px"),
     "brightness": ("0 to 31", "32 to 63", "64 to 127", "128 to 191", "192 to 255"),
-    "position": tuple(
-        f"{row} {column}" for row in ("top", "middle", "bottom") for column in ("left", "centre", "right")
-    ),
+    "position": tuple(f"{row} {column}" for row in ROWS for column in COLUMNS),
 }
-SAMPLE, CANDIDATES = 1500, 32
+SAMPLED_PAIRS = 1500
+CANDIDATES = 32  # for the rocks that differ most
+SAME_PLACE = 64  # pixels
+SAME_ROCK = 0.5  # IoU
 
 
-class Rock(NamedTuple):
+@dataclass(frozen=True)
+class GroupFigures:
+    pairs: int
+    ipd: float
+    paired_ipd: float
+    bias: float
+
+
+class DifferingRock(NamedTuple):
     """A pair whose scores differ, with its close-ups."""
 
     difference: float
@@ -44,69 +56,67 @@ class Breakdown:
     """A block's row for each "axis/group"."""
     sample: Floats = field(default_factory=lambda: np.empty((0, 3)))
     """Rows of a random rank, the real IoU and the simulated IoU: the lowest ranks of all pairs."""
-    rocks: list[Rock] = field(default_factory=list)
+    rocks: list[DifferingRock] = field(default_factory=list)
 
-    def add(self, score: FrameScore, stream: int) -> None:
+    def add(self, frame: ScoredFrame) -> None:
         """Count one frame's pairs."""
-        centres = centres_of(score.real_xyxy)
-        column, row = (3 * centres / (score.width, score.height)).astype(int).clip(0, 2).T
+        real, sim = frame.pairs
+        column, row = (len(COLUMNS) * centres_of(real.xyxy) / frame.real_size).astype(int).clip(0, len(COLUMNS) - 1).T
         members: dict[str, Array] = {
-            "size": np.take(GROUPS["size"], np.digitize(np.sqrt(areas(score.real_xyxy)), (16, 32, 64, 128))),
-            "brightness": np.take(GROUPS["brightness"], np.digitize(score.brightness, (32, 64, 128, 192))),
-            "position": np.take(GROUPS["position"], 3 * row + column),
-            "class": score.classes,
+            "size": np.take(GROUPS["size"], np.digitize(np.sqrt(areas(real.xyxy)), SIZE_EDGES)),
+            "brightness": np.take(GROUPS["brightness"], np.digitize(real.brightness, BRIGHTNESS_EDGES)),
+            "position": np.take(GROUPS["position"], len(COLUMNS) * row + column),
+            "class": real.classes,
         }
         groups = {
-            f"{axis}/{name}": frame_row(score.real_iou[names == name], score.sim_iou[names == name])
+            f"{axis}/{name}": frame_row(real.score[names == name], sim.score[names == name])
             for axis, names in members.items()
             for name in set(names.tolist())
         }
-        ranks = np.random.default_rng([stream, score.stamp % 2**63]).random(len(centres))
+        ranks = np.random.default_rng([frame.stream, frame.stamp % 2**63]).random(len(real))
         rocks = []
-        for pair, real_jpeg, sim_jpeg in score.crops:
-            real, sim, box = float(score.real_iou[pair]), float(score.sim_iou[pair]), score.real_xyxy[pair].tolist()
-            rocks.append(Rock(abs(real - sim), score.stamp, score.name, real, sim, tuple(box), real_jpeg, sim_jpeg))
-        self.merge(Breakdown(groups, np.column_stack([ranks, score.real_iou, score.sim_iou]), rocks))
+        for pair, *jpegs in frame.close_ups:
+            real_iou, sim_iou, box = float(real.score[pair]), float(sim.score[pair]), tuple(real.xyxy[pair].tolist())
+            rocks.append(
+                DifferingRock(abs(real_iou - sim_iou), frame.stamp, frame.name, real_iou, sim_iou, box, *jpegs)
+            )
+        self.merge(Breakdown(groups, np.column_stack([ranks, real.score, sim.score]), rocks))
 
     def merge(self, other: Breakdown) -> None:
         """Count another's pairs too."""
         for name, row in other.groups.items():
             self.groups[name] = self.groups.get(name, 0) + row
-        sample = np.concatenate([self.sample, other.sample])
-        self.sample = sample[sample[:, 0].argpartition(SAMPLE)[:SAMPLE]] if len(sample) > SAMPLE else sample
+        self.sample = np.concatenate([self.sample, other.sample])
+        if len(self.sample) > SAMPLED_PAIRS:
+            self.sample = self.sample[self.sample[:, 0].argpartition(SAMPLED_PAIRS)[:SAMPLED_PAIRS]]
         # Video shows a rock many times over, so each second and place puts up one candidate.
-        best: dict[tuple[float, ...], Rock] = {}
+        best: dict[tuple[float, ...], DifferingRock] = {}
         for rock in sorted(self.rocks + other.rocks, reverse=True):
-            best.setdefault((rock.stamp // 10**9, rock.box[0] // 64, rock.box[1] // 64), rock)
+            best.setdefault((rock.stamp // SECOND, rock.box[0] // SAME_PLACE, rock.box[1] // SAME_PLACE), rock)
         self.rocks = list(best.values())[:CANDIDATES]
 
-    def worst_rocks(self, count: int) -> list[Rock]:
+    def worst_rocks(self, count: int) -> list[DifferingRock]:
         """The pairs that differ most, leaving out further looks at the same place."""
-        shown: list[Rock] = []
+        shown: list[DifferingRock] = []
         for rock in self.rocks:
-            if (
-                iou_table(np.array([rock.box]), np.reshape([other.box for other in shown], (-1, 4))).max(initial=0)
-                < 0.5
-            ):
+            overlaps = iou_table(np.array([rock.box]), np.reshape([other.box for other in shown], (-1, 4)))
+            if overlaps.max(initial=0) < SAME_ROCK:
                 shown.append(rock)
         return shown[:count]
 
-    def figures(self) -> dict[str, dict[str, dict[str, float]]]:
-        """Axis, then group, then figure."""
+    def figures(self) -> dict[str, dict[str, GroupFigures]]:
+        """By axis, then by group."""
         classes = sorted(name.partition("/")[2] for name in self.groups if name.startswith("class/"))
         return {
-            axis: {name: row_figures(self.groups[key]) for name in names if (key := f"{axis}/{name}") in self.groups}
+            axis: {
+                name: row_figures(self.groups[f"{axis}/{name}"]) for name in names if f"{axis}/{name}" in self.groups
+            }
             for axis, names in {**GROUPS, "class": tuple(classes)}.items()
         }
 
 
-def row_figures(row: Ints) -> dict[str, float]:
+def row_figures(row: Ints) -> GroupFigures:
     """The figures of a block's row. Its histograms are coarse, so `ipd` is good to about 0.002."""
     pairs = int(row[REAL].sum())
     paired, bias = (float(row[column] / UNIT / pairs) for column in (ABSOLUTE, SIGNED))
-    return {
-        "pairs": pairs,
-        "ipd": min(paired, wasserstein(np.stack([row[REAL], row[SIM]]))),
-        "paired_ipd": paired,
-        "bias": bias,
-    }
+    return GroupFigures(pairs, min(paired, wasserstein(np.stack([row[REAL], row[SIM]]))), paired, bias)

@@ -6,7 +6,7 @@ from ros2_ipd.arrays import Floats, Ints
 from ros2_ipd.stats.accumulator import Interval, IpdAccumulator, wasserstein
 from ros2_ipd.stats.blocks import FRAMES
 from ros2_ipd.stats.correlation import FEWEST_BLOCKS, cdf_gaps, independent_starts, pair_counts
-from ros2_ipd.stats.uncertainty import LEVEL, area, resampled
+from ros2_ipd.stats.uncertainty import LEVEL, area, few_blocks, resampled
 
 
 def shared_share(a: IpdAccumulator, b: IpdAccumulator) -> float:
@@ -28,7 +28,7 @@ def ipd_difference(a: IpdAccumulator, b: IpdAccumulator) -> tuple[float, Interva
     if blocks < FEWEST_BLOCKS:
         return difference, None
     errors = [_errors(np.add.reduceat(table, starts)) for table in tables]
-    margin = (1 + 2 / (blocks - 2)) * float(np.quantile(np.abs(errors[1] - errors[0]), LEVEL))
+    margin = few_blocks(blocks) * float(np.quantile(np.abs(errors[1] - errors[0]), LEVEL))
     return difference, (difference - margin, difference + margin)
 
 

@@ -11,6 +11,7 @@ from ros2_ipd.stats.correlation import FEWEST_BLOCKS, cdf_gaps, pair_counts
 
 RESAMPLES = 600
 LEVEL = 0.95
+MOST_WIDENING = 1.25  # of an interval, where a few blocks hold most pairs
 
 
 @dataclass(frozen=True)
@@ -50,15 +51,20 @@ def area(gap: Floats) -> Floats:
     return total
 
 
+def few_blocks(blocks: int) -> float:
+    """Resampling understates the spread of few blocks. This factor makes up for it, nearly as Student's t does."""
+    return 1 + 2 / (blocks - 2)
+
+
 def _mean_margin(sums: Floats, counts: Floats) -> float:
     errors = resampled(sums[:, None], counts) - sums.sum() / counts.sum()
-    few = 1 + 2 / (len(counts) - 2)  # resampling understates the spread of few blocks; this is near Student's t
-    return max(few, _leverage(counts)) * _upper(np.abs(errors))
+    return max(few_blocks(len(counts)), _leverage(counts)) * _upper(np.abs(errors))
 
 
 def _leverage(counts: Floats) -> float:
     """A heavy block pulls the estimate towards itself, and so hides part of its own error."""
-    return float(max(1 - ((counts / counts.sum()) ** 2).sum(), 0.64) ** -0.5)
+    hidden = ((counts / counts.sum()) ** 2).sum()
+    return float(max(1 - hidden, MOST_WIDENING**-2) ** -0.5)
 
 
 def _upper(values: Floats) -> float:

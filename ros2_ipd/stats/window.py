@@ -1,17 +1,16 @@
 """The IPD of the latest frames, and an alarm on it."""
 
 from collections import deque
-from dataclasses import asdict
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 
 from ros2_ipd.stats.accumulator import IpdAccumulator, Summary
-from ros2_ipd.table import FrameScore
+from ros2_ipd.table import ScoredFrame
 
 RECOVERY = 0.7  # an alarm ends only below this share of its threshold
-AGREEMENT_RECOVERY = 0.05
+AGREEMENT_RECOVERY = 0.05  # or this far above it
+FLOOR_IN_STANDARD_ERRORS = 2.2  # of the mean difference, where there are too few views to resample
 
 
 class Level(IntEnum):
@@ -30,52 +29,49 @@ class Window:
     """
 
     def __init__(self, frames: int, limit: float, least_agreement: float = 0.5) -> None:
-        self._frames, self._limit, self._least_agreement = frames, limit, least_agreement
-        self._scores: deque[FrameScore] = deque(maxlen=frames)
-        self._count = self._breached = 0
-        self.level = Level.OK
+        self._length, self._limit, self._least_agreement = frames, limit, least_agreement
+        self._frames: deque[ScoredFrame] = deque(maxlen=frames)
+        self._count = self._breached_at = 0
+        self.summary, self.level = Summary(), Level.OK
+        self.agreement: float | None = None
 
-    def add(self, score: FrameScore) -> None:
-        if len(score.real_iou) or score.detected:
-            self._scores.append(score)
+    def add(self, frame: ScoredFrame) -> None:
+        if len(frame.pairs.real) or frame.detected:
+            self._frames.append(frame)
             self._count += 1
 
-    def update(self) -> dict[str, Any]:
-        """The window's figures: those of a `Summary`, and `agreement`. Moves `level`."""
+    def update(self) -> None:
+        """Work out `summary` and `agreement`, and move `level`."""
         total = IpdAccumulator()
-        for score in self._scores:
-            total.add(score.real_iou, score.sim_iou)
-        summary, detected = total.summary(), sum(score.detected for score in self._scores)
-        agreement = sum(score.agreed for score in self._scores) / detected if detected else None
-        if len(self._scores) >= self._frames // 2:
-            raised, held = self._by_ipd(summary) if agreement is None else self._by_agreement(agreement)
-            if held >= self.level:
-                self.level, self._breached = max(self.level, raised), self._count
-            elif self._count - self._breached >= self._frames // 2:
-                self.level, self._breached = held, self._count
-        return {**asdict(summary), "agreement": agreement}
+        for frame in self._frames:
+            total.add(frame.pairs.real.score, frame.pairs.sim.score)
+        self.summary, detected = total.summary(), sum(frame.detected for frame in self._frames)
+        self.agreement = sum(frame.agreed for frame in self._frames) / detected if detected else None
+        if len(self._frames) < self._length // 2:
+            return
+        raised, held = self._level(recovering=False), self._level(recovering=True)
+        if held >= self.level:
+            self.level, self._breached_at = max(self.level, raised), self._count
+        elif self._count - self._breached_at >= self._length // 2:
+            self.level, self._breached_at = held, self._count
 
-    def _by_ipd(self, summary: Summary) -> list[Level]:
-        """The level that the figures would raise, and the one that they would hold."""
-        assert summary.ipd is not None
-        ipd, noise = summary.ipd, self._noise(summary)
-        low = summary.ipd_interval[0] if summary.ipd_interval else ipd - noise
-        return [_level(ipd > share * max(self._limit, noise), low > share * self._limit) for share in (1, RECOVERY)]
+    def _level(self, recovering: bool) -> Level:
+        if self.agreement is not None:
+            agreement = self.agreement - (AGREEMENT_RECOVERY if recovering else 0)
+            if agreement >= self._least_agreement:
+                return Level.OK
+            return Level.ERROR if agreement < self._least_agreement / 2 else Level.WARN
+        assert self.summary.ipd is not None
+        ipd, noise, share = self.summary.ipd, self._noise(), RECOVERY if recovering else 1
+        if ipd <= share * max(self._limit, noise):
+            return Level.OK
+        low = self.summary.ipd_interval[0] if self.summary.ipd_interval else ipd - noise
+        return Level.ERROR if low > share * self._limit else Level.WARN
 
-    def _by_agreement(self, agreement: float) -> list[Level]:
-        least = self._least_agreement
-        return [
-            _level(agreement < least + margin, agreement < least / 2 + margin) for margin in (0, AGREEMENT_RECOVERY)
-        ]
-
-    def _noise(self, summary: Summary) -> float:
+    def _noise(self) -> float:
         """The noise floor. A window that holds few views has none, so then count each view's rocks once."""
-        if summary.noise_floor is not None:
-            return summary.noise_floor
-        differences = np.concatenate([score.sim_iou - score.real_iou for score in self._scores])
-        rocks = summary.blocks * len(differences) / len(self._scores)
-        return float(2.2 * np.sqrt((differences**2).mean() / rocks))
-
-
-def _level(breached: bool, surely: bool) -> Level:
-    return Level(breached + (breached and surely))
+        if self.summary.noise_floor is not None:
+            return self.summary.noise_floor
+        differences = np.concatenate([frame.pairs.sim.score - frame.pairs.real.score for frame in self._frames])
+        rocks = self.summary.blocks * len(differences) / len(self._frames)
+        return float(FLOOR_IN_STANDARD_ERRORS * np.sqrt((differences**2).mean() / rocks))

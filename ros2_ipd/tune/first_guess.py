@@ -8,7 +8,7 @@ from scipy.optimize import least_squares
 
 from ros2_ipd.arrays import Floats, Pixels
 from ros2_ipd.camera.sensor import apply_effects
-from ros2_ipd.scoring.scorer import Scored
+from ros2_ipd.scoring.scorer import FrameWithViews
 from ros2_ipd.tune.space import HIGHEST, LOWEST, effects_at
 
 PIXELS = 1_500_000  # looked at in each trial
@@ -30,17 +30,17 @@ LEAST_BRIGHTNESS = 0.01  # of full scale, so that a black picture has a fall-off
 LEAST_CONTRAST = 0.003  # of full scale: about one grey level
 
 
-def first_guess(frames: Sequence[Scored]) -> Floats:
+def first_guess(frames: Sequence[FrameWithViews]) -> Floats:
     """A point of the search space."""
     width, height = frames[0].sim.size
     stride = max(1, len(frames) * width * height // PIXELS)
     count = max(FEWEST_FRAMES, PIXELS // (width * height))
     chosen = frames[::stride][:count]
-    wanted = np.mean([_statistics(cv2.resize(frame.real.image, frame.sim.size)) for frame in chosen], axis=0)
+    wanted = np.mean([_statistics(cv2.resize(scored.real.image, scored.sim.size)) for scored in chosen], axis=0)
 
     def residuals(point: Floats) -> Floats:
         effects = effects_at(point, width)
-        images = (apply_effects(frame.sim.image, effects, frame.score.stamp) for frame in chosen)
+        images = (apply_effects(scored.sim.image, effects, scored.frame.stamp) for scored in chosen)
         statistics = np.mean([_statistics(image) for image in images], axis=0)
         return np.concatenate([statistics - wanted, RIDGE * point])
 

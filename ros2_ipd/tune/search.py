@@ -2,37 +2,71 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any
+from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
 from ros2_ipd.arrays import Floats
 from ros2_ipd.errors import FrameError, IpdError
-from ros2_ipd.scoring.scorer import FrameScorer, Scored
-from ros2_ipd.scoring.survey import spread, survey_plan
+from ros2_ipd.run.describe import describe_method
+from ros2_ipd.run.spec import Method, Record
+from ros2_ipd.scoring.scorer import FrameScorer, FrameWithViews
+from ros2_ipd.scoring.survey import survey_plans
 from ros2_ipd.settings.rendering import Effects
-from ros2_ipd.sources.plan import Plan
+from ros2_ipd.settings.scoring import RecordingSettings
+from ros2_ipd.sources.plan import Plan, plan_sources
+from ros2_ipd.sources.sampling import spread
+from ros2_ipd.stats.accumulator import Interval, Summary
 from ros2_ipd.stats.compare import ipd_difference
 from ros2_ipd.stats.tally import Tally
-from ros2_ipd.stats.verdict import judge
+from ros2_ipd.stats.verdict import MOST, why_withheld
 from ros2_ipd.tune.first_guess import first_guess
 from ros2_ipd.tune.space import HIGHEST, LOWEST, NAMES, effects_at
 from ros2_ipd.tune.trial import Trial
 
 FORMAT = 1
 FEWEST_FRAMES = 4
+FRAMES_A_GAP = 20  # one frame in this many is left out on either side of the split
+FIRST_STEP = 0.3  # of the search, in the units of `space`
 RESTRAINT = 0.004  # the gap that a large step from the first guess must be worth
 CLEAR_WIN = 0.8  # the share of the first guess's gap that the search must get under
 HELPS = 0.8  # the IPD on held-out frames must fall below this share
 
 
-def tune_effects(plan: Plan, scorer: FrameScorer, frames: int, trials: int) -> dict[str, Any]:
-    """The content of tune.json. Its `effects` are neutral where nothing helped."""
-    if scorer.detector is None:
+class Tuning(Record):
+    """The content of tune.json."""
+
+    format: int = FORMAT
+    helped: bool
+    verdict_text: str
+    effects: Effects
+    """Neutral where nothing helped."""
+    tried: Effects
+    mattered: dict[str, float]
+    fit_frames: int
+    held_out_frames: int
+    before: Summary
+    after: Summary
+    ipd_change: float
+    ipd_change_interval: Interval | None
+    settings: Method
+
+
+def tune_effects(sources: Sequence[Path], settings: RecordingSettings, frames: int, trials: int) -> Tuning:
+    """Try up to `trials` sets of effects on up to `frames` frames of one stream."""
+    if settings.sim_effects or settings.labels == "none":
+        raise IpdError("Tuning needs labels, and starts from the plain simulated images: leave out --sim-effects.")
+    if settings.predictions:
         raise IpdError("Tuning runs the detector on changed images, so it cannot use predictions.")
-    fitting, held_out = (Trial(part, scorer.detector) for part in _split(_score_once(plan, scorer, frames)))
+    if len(sources) > 2:
+        raise IpdError("Give one bag that holds both sides, or a real and a simulated source.")
+    (plan,) = plan_sources(sources, settings)
+    with closing(FrameScorer(settings)) as scorer:
+        scored = _score_once(plan, scorer, settings, frames)
+    assert scorer.detector
+    fitting, held_out = (Trial(part, scorer.detector) for part in _split(scored))
     width, neutral = fitting.frames[0].sim.size[0], Effects()
     effects = effects_at(_search(fitting, first_guess(fitting.frames), width, trials), width)
     before, after = held_out.accumulate(neutral), held_out.accumulate(effects)
@@ -48,49 +82,46 @@ def tune_effects(plan: Plan, scorer: FrameScorer, frames: int, trials: int) -> d
         helped, verdict = False, "Nothing helped on the held-out frames: the gap is not in these camera effects."
     undone = {name: effects.model_copy(update={name: getattr(neutral, name)}) for name in NAMES if helped}
     mattered = {name: fitting.gap(without) - fitting.gap(effects) for name, without in undone.items()}
-    return {
-        "format": FORMAT,
-        "helped": helped,
-        "verdict_text": verdict,
-        "effects": (effects if helped else neutral).model_dump(),
-        "tried": effects.model_dump(),
-        "mattered": dict(sorted(mattered.items(), key=lambda item: -item[1])),
-        "fit_frames": len(fitting.frames),
-        "held_out_frames": len(held_out.frames),
-        "before": asdict(old),
-        "after": asdict(new),
-        "ipd_change": change,
-        "ipd_change_interval": interval,
-        "settings": scorer.describe(),
-    }
+    return Tuning(
+        helped=helped,
+        verdict_text=verdict,
+        effects=effects if helped else neutral,
+        tried=effects,
+        mattered=dict(sorted(mattered.items(), key=lambda item: -item[1])),
+        fit_frames=len(fitting.frames),
+        held_out_frames=len(held_out.frames),
+        before=old,
+        after=new,
+        ipd_change=change,
+        ipd_change_interval=interval,
+        settings=describe_method(scorer, settings),
+    )
 
 
-def _score_once(plan: Plan, scorer: FrameScorer, count: int) -> list[Scored]:
-    """Up to `count` frames, spread over the recording."""
-    survey = survey_plan(plan, scorer.settings, strict=True)
+def _score_once(plan: Plan, scorer: FrameScorer, settings: RecordingSettings, count: int) -> list[FrameWithViews]:
+    """Those with paired rocks, of up to `count` frames spread over the recording."""
+    (survey,) = survey_plans([plan], settings, strict=True)
     scorer.begin(survey)
-    tally, kept = Tally(doubts=survey.doubts), []
-    for row in spread(count, len(plan)).tolist():
-        try:
-            scored = scorer.submit(next(plan.frames(row, row + 1))).result()
-        except FrameError as error:
-            tally.skipped[error.reason] += 1
+    tally, kept = Tally(doubts=survey.doubts + scorer.doubts), []
+    for outcome in scorer.score_all(spread(plan.frames, count)):
+        if isinstance(outcome, FrameError):
+            tally.skipped[outcome.reason] += 1
             continue
-        tally.add(scored.score)
-        kept += [scored] * bool(len(scored.score.real_iou))
-    verdict = judge(tally, tally.accumulator.summary())
-    if verdict.kind == "withheld":
-        raise IpdError(f"Cannot tune. {verdict.text.removeprefix('No verdict. ')}")
+        tally.add(outcome.frame)
+        if len(outcome.frame.pairs.real):
+            kept.append(outcome)
+    if reason := why_withheld(tally):
+        raise IpdError(f"Cannot tune. {reason}")
     if len(kept) < FEWEST_FRAMES:
         raise IpdError(f"Tuning needs {FEWEST_FRAMES} frames with paired rocks, and there are {len(kept)}.")
-    if np.mean(np.concatenate([frame.score.real_iou for frame in kept]) == 0) > 0.5:
+    if np.mean(np.concatenate([scored.frame.pairs.real.score for scored in kept]) == 0) > MOST:
         raise IpdError("The detector misses most real rocks, so tuning would only blind it on the simulated ones too.")
     return kept
 
 
-def _split(frames: Sequence[Scored]) -> tuple[Sequence[Scored], Sequence[Scored]]:
+def _split(frames: Sequence[FrameWithViews]) -> tuple[Sequence[FrameWithViews], Sequence[FrameWithViews]]:
     """The first half fits and the second half judges. A gap between them keeps neighbours apart."""
-    middle, gap = len(frames) // 2, len(frames) // 20
+    middle, gap = len(frames) // 2, len(frames) // FRAMES_A_GAP
     return frames[: middle - gap], frames[middle + gap :]
 
 
@@ -110,7 +141,7 @@ def _search(trial: Trial, guess: Floats, width: int, trials: int) -> Floats:
         tried = [(cost(point), point) for point in (guess, guess / 2, 0 * guess)]
         guess = min(tried, key=lambda entry: entry[0])[1]
         options = {"bounds": [LOWEST, HIGHEST], "seed": 1, "verbose": -9, "verb_log": 0}
-        strategy = cma.CMAEvolutionStrategy(guess.clip(LOWEST + 1e-6, HIGHEST - 1e-6), 0.3, options)
+        strategy = cma.CMAEvolutionStrategy(guess.clip(LOWEST + 1e-6, HIGHEST - 1e-6), FIRST_STEP, options)
         for _ in range(trials // strategy.popsize):
             points = strategy.ask()
             strategy.tell(points, list(map(cost, points)))

@@ -2,31 +2,32 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 
 from ros2_ipd.arrays import Floats
-from ros2_ipd.boxes import best_iou
 from ros2_ipd.camera.sensor import apply_effects
 from ros2_ipd.cores import WORKERS
 from ros2_ipd.detect.detector import Detector
-from ros2_ipd.scoring.scorer import Scored
+from ros2_ipd.scoring.scorer import FrameWithViews
 from ros2_ipd.settings.rendering import Effects
 from ros2_ipd.stats.accumulator import IpdAccumulator
+from ros2_ipd.tasks.box_iou import box_iou
 
 
 class Trial:
-    def __init__(self, frames: Sequence[Scored], detector: Detector) -> None:
+    def __init__(self, frames: Sequence[FrameWithViews], detector: Detector) -> None:
         self.frames, self._detector = frames, detector
-        self.real = np.concatenate([frame.score.real_iou for frame in frames])
-        self._scores = {Effects(): [frame.score.sim_iou for frame in frames]}
+        self.real = np.concatenate([scored.frame.pairs.real.score for scored in frames])
+        self._scores = {Effects(): [scored.frame.pairs.sim.score for scored in frames]}
 
     def sim_scores(self, effects: Effects) -> list[Floats]:
         """Each frame's simulated IoUs under `effects`. Each set of effects is detected once."""
 
-        def score(frame: Scored) -> Floats:
-            found = self._detector(apply_effects(frame.sim.image, effects, frame.score.stamp))
-            return best_iou(frame.sim.truth[frame.pairing.pairs[:, 1]], found)
+        def score(scored: FrameWithViews) -> Floats:
+            found = self._detector(apply_effects(scored.sim.image, effects, scored.frame.stamp))
+            return box_iou(replace(scored.sim, detections=found))[scored.frame.sim.paired_rows]
 
         if effects not in self._scores:
             with ThreadPoolExecutor(WORKERS) as pool:
@@ -40,6 +41,6 @@ class Trial:
 
     def accumulate(self, effects: Effects) -> IpdAccumulator:
         total = IpdAccumulator()
-        for frame, sim in zip(self.frames, self.sim_scores(effects), strict=True):
-            total.add(frame.score.real_iou, sim, frame.score.stamp)
+        for scored, sim in zip(self.frames, self.sim_scores(effects), strict=True):
+            total.add(scored.frame.pairs.real.score, sim, scored.frame.stamp)
         return total

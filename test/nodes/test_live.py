@@ -20,6 +20,7 @@ from frames import (
     Frame,
     Half,
     assert_same,
+    assert_same_tables,
     assert_scores,
     drive_frames,
     make_frames,
@@ -45,12 +46,6 @@ def diagnosed(ros, name, condition):
     )
 
 
-def feed(ros, frames, namespace="", **options):
-    for frame in frames:
-        ros.send(frame, namespace, **options)
-        ros.pause(0.01)
-
-
 def test_a_replay_of_real_photos_gives_the_offline_result(ros, ipd, polar, tmp_path):
     offline = ipd.json("score", polar / "real", polar / "sim", "--out", tmp_path / "offline")
     overlays = ros.listen("/ipd/overlay", Image)
@@ -59,7 +54,7 @@ def test_a_replay_of_real_photos_gives_the_offline_result(ros, ipd, polar, tmp_p
     live = process.result()
     assert_same(live, offline)
     assert live["frames"] == 10 and live["settings"] == offline["settings"]
-    assert (tmp_path / "live/pairs.csv").read_text() == (tmp_path / "offline/pairs.csv").read_text()
+    assert_same_tables(tmp_path / "live", tmp_path / "offline")
     assert overlays[0].encoding == "bgr8" and overlays[0].width == 2 * 764
 
 
@@ -103,7 +98,7 @@ def test_a_replay_of_a_campaign_gives_the_offline_result(ros, ipd, frames, tmp_p
     assert_scores(live, frames[:2] + frames[3:] + more, {"bad_labels": 1})
     assert_same(live, offline)
     assert live["inputs"] == offline["inputs"]
-    assert (tmp_path / "live/pairs.csv").read_text() == (tmp_path / "offline/pairs.csv").read_text()
+    assert_same_tables(tmp_path / "live", tmp_path / "offline")
 
 
 def test_a_live_clock_that_is_a_second_off_withholds_the_verdict(ros):
@@ -112,7 +107,7 @@ def test_a_live_clock_that_is_a_second_off_withholds_the_verdict(ros):
     for name, late in (("right", 0), ("late", 10**9)):
         process = ros.live("--predictions", "--namespace", name, *PATIENT)
         ros.offer_frames(f"/{name}")
-        feed(ros, frames, f"/{name}", offset=late)
+        ros.feed(frames, f"/{name}", offset=late)
         ros.status(lambda status: status.frames + status.refused_frames >= 90, f"/{name}")
         result = process.result(signal.SIGINT)
         assert ("clocks disagree" in result["verdict_text"]) == bool(late)
@@ -164,7 +159,7 @@ def test_mixed_qos_compressed_images_and_a_paused_clock(ros, frames):
             )
             ros.publish("/real/image_raw", packed, frame.stamp)
             ros.send(frame, sides=["sim"])
-            feed(ros, [frame], sides=["real"], parts=["ground_truth", "detections"])
+            ros.feed([frame], sides=["real"], parts=["ground_truth", "detections"])
         status = ros.status(lambda status, lap=lap: status.frames == 12 * lap)
         first = status if lap == 1 else first  # noqa: F821
     assert list(status.ipd_interval) == pytest.approx(first.ipd_interval)
@@ -177,10 +172,10 @@ def test_late_sparse_labels_and_bad_frames(ros):
     labelled = frames[::8]
     process = ros.live("--predictions", *PATIENT)
     ros.offer_frames()
-    feed(ros, [frame.changed("real", truth=None) for frame in frames], offset=7_000_000)
+    ros.feed([frame.changed("real", truth=None) for frame in frames], offset=7_000_000)
     ros.pause(2)
     ros.publish("/real/ground_truth", boxes_message(labelled[0].real.truth * np.nan), labelled[0].stamp)
-    feed(ros, labelled[1:], sides=["real"], parts=["ground_truth"])
+    ros.feed(labelled[1:], sides=["real"], parts=["ground_truth"])
     assert "centre and size are nan" in diagnosed(ros, "ipd: input", lambda status: "nan" in status.message).message
     ros.status(lambda status: status.frames == 7 and skips(status).get("no_real_labels") == 49)
     assert_scores(process.result(signal.SIGINT), labelled[1:], {"no_real_labels": 56, "bad_labels": 1})
@@ -216,7 +211,7 @@ def test_overload_drops_whole_sets_counts_them_and_scores_the_newest(ros, lunar,
     ros.offer_frames(parts=["ground_truth"])
     ros.send(Frame(START, half, half))
     ros.until(lambda: heard)  # the detector is compiled
-    feed(ros, [Frame(START + index * STEP, half, half) for index in range(1, 150)])
+    ros.feed([Frame(START + index * STEP, half, half) for index in range(1, 150)])
     status = ros.status(lambda status: status.frames + sum(skips(status).values()) == 150)
     assert set(skips(status)) == {"overload"} and status.frames < 100
     ros.until(lambda: len(heard) == status.frames)
@@ -230,11 +225,11 @@ def test_save_reset_kill_and_resume_lose_nothing(ros, frames, tmp_path):
     monitor = ros.run_node("monitor", out=out)
     ros.offer_frames()
     ros.status(lambda _: True)
-    feed(ros, frames[:3])
+    ros.feed(frames[:3])
     ros.status(lambda status: status.frames == 3)
     assert ros.call("/ipd/save").success and (out / "report.html").exists()
     assert ros.call("/ipd/reset").success
-    feed(ros, frames[3:8])
+    ros.feed(frames[3:8])
     ros.until(
         lambda: (
             (out / "earlier").exists()
@@ -244,7 +239,7 @@ def test_save_reset_kill_and_resume_lose_nothing(ros, frames, tmp_path):
     )
     monitor.finish(signal.SIGKILL, status=-signal.SIGKILL)
     assert_scores(json.loads((out / "result.json").read_text()), frames[3:8])
-    feed(ros, frames[8:])
+    ros.feed(frames[8:])
     monitor = ros.run_node("monitor", out=out, resume=True)
     ros.status(lambda status: status.frames == 9)
     monitor.finish(signal.SIGINT)
@@ -282,8 +277,8 @@ def test_two_cameras_side_by_side_and_the_alarm_of_one(ros, browser):
     page.goto(f"http://127.0.0.1:{port}/")
     assert "No rocks have been paired yet" in page.inner_text("#window")
     for start, stop, alarm in ((0, 20, False), (20, 60, True), (60, 80, None), (80, 100, False)):
-        feed(ros, left[start:stop], "/left")
-        feed(ros, clean[start:stop], "/right")
+        ros.feed(left[start:stop], "/left")
+        ros.feed(clean[start:stop], "/right")
         status = ros.status(lambda status, stop=stop: status.frames == stop, "/left")
         assert ros.status(lambda status, stop=stop: status.frames == stop, "/right").alarm == 0
         assert alarm is None or bool(status.alarm) == alarm
@@ -301,8 +296,7 @@ def test_two_cameras_side_by_side_and_the_alarm_of_one(ros, browser):
 def test_unrelated_scenes_are_called_out(ros, frames):
     ros.live("--predictions", *PATIENT)
     ros.offer_frames()
-    feed(
-        ros,
+    ros.feed(
         [
             replace(frame, sim=other.sim)
             for frame, other in zip(

@@ -237,6 +237,7 @@ def test_projected_ground_truth_is_marked_and_depth_runs_beside_it(ros, unlabell
     ros.until(lambda: depths and depths[-1].header.stamp.nanosec == 5 * STEP)
     result = process.result()
     assert (result["frames"], result["settings"]["labels"]) == (6, "projected")
+    assert (result["simulator"]["scene"], result["simulator"]["values"]["sun_elevation"]) == (SCENE, 25)
     assert result["ipd"] < 0.05 and "projected from the scene" in result["notes"][0]
     assert 1 < np.median(np.frombuffer(depths[0].data, np.float32)) < 5
 

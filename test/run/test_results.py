@@ -3,21 +3,19 @@
 import csv
 import gzip
 import json
-import os
 import random
 import re
 import signal
 import subprocess
 import sys
-import threading
-import time
 
 import numpy as np
 import pytest
-from frames import assert_same, assert_scores, make_frames, write_folders
+from frames import assert_same_tables, assert_scores, make_frames, write_folders
 
 from ros2_ipd.errors import IpdError
-from ros2_ipd.run import folder as run_folder
+from ros2_ipd.run.run import Run
+from ros2_ipd.run.spec import Spec
 from ros2_ipd.run.state import read_state
 
 
@@ -121,7 +119,7 @@ def test_rising_effects_raise_the_ipd_and_compare_ranks_them(ipd, lunar, tmp_pat
 def test_compare_refuses_other_settings_and_never_ranks_a_hollow_run_first(ipd, tmp_path):
     for name, frames, words in (
         ("a", VERDICTS["gap"][0], ()),
-        ("hollow", VERDICTS["omitted rocks"][0][:30], ()),
+        ("hollow", each(VERDICTS["gap"][0], "sim", truth=lambda half: half.truth[:3]), ()),
         ("c", ALIKE, ("--confidence", 0.5)),
     ):
         score(ipd, tmp_path / name, frames, "--out", tmp_path / name / "out", *words)
@@ -138,7 +136,7 @@ def test_an_earlier_run_is_kept_and_a_busy_folder_refused(ipd, folders, tmp_path
     assert json.loads(next(tmp_path.glob("out/earlier/*/result.json")).read_text()) == first
     (tmp_path / "out/report.html").unlink()
     assert ipd.json("report", tmp_path / "out")["ipd"] == first["ipd"] and (tmp_path / "out/report.html").exists()
-    held = run_folder.RunFolder(tmp_path / "out")
+    held = Run.start(Spec(), tmp_path / "out")
     assert "Another run is writing" in ipd.refusal(*words)
     held.close()
     assert "Not a directory" in ipd.refusal(*words[:-1], tmp_path / "out/result.json/below")
@@ -147,7 +145,7 @@ def test_an_earlier_run_is_kept_and_a_busy_folder_refused(ipd, folders, tmp_path
 def test_ctrl_c_then_resume_gives_the_uninterrupted_result(ipd, tmp_path, monkeypatch):
     sources = [*write_folders(tmp_path / "a", ALIKE[:20]), *write_folders(tmp_path / "b", ALIKE[20:])]
     words = ("score", *sources, "--predictions", "--out")
-    whole, append, calls = ipd.json(*words, tmp_path / "whole"), run_folder.RunFolder.append, []
+    whole, append, calls = ipd.json(*words, tmp_path / "whole"), Run.add, []
 
     def interrupted(self, rows):
         calls.append(rows)
@@ -156,14 +154,14 @@ def test_ctrl_c_then_resume_gives_the_uninterrupted_result(ipd, tmp_path, monkey
         append(self, rows)
 
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background starts out deaf to it
-    monkeypatch.setattr(run_folder.RunFolder, "append", interrupted)
+    monkeypatch.setattr(Run, "add", interrupted)
     assert ipd(*words, tmp_path / "out").status == 130
     assert_scores(part := json.loads((tmp_path / "out/result.json").read_text()), ALIKE[:27])
     assert part["partial"] and "other settings" in ipd.refusal(
         *words, tmp_path / "out", "--resume", "--pair-by", "published"
     )
-    assert ipd.json(*words, tmp_path / "out", "--resume") == whole
-    assert (tmp_path / "out/pairs.csv").read_text() == (tmp_path / "whole/pairs.csv").read_text()
+    assert ipd.json(*words, tmp_path / "out", "--resume") == whole | {"date": part["date"]}
+    assert_same_tables(tmp_path / "out", tmp_path / "whole")
     assert_scores(whole, ALIKE)
 
 
@@ -183,11 +181,13 @@ def test_a_full_disk_corrupts_nothing(ipd, folders, tmp_path):
     )
     assert sorted(file.name for file in (tmp_path / "out").iterdir() if file.name != ".lock") == [
         "earlier",
+        "frames.csv",
         "pairs.csv",
         "result.json",
+        "rocks.csv",
         "state.json.gz",
     ]
-    assert ipd.json(*words, "--resume") == first
+    assert ipd.json(*words, "--resume") | {"date": None} == first | {"date": None}
 
 
 def test_mangled_saved_runs_are_refused(ipd, folders, tmp_path):
@@ -205,45 +205,3 @@ def test_mangled_saved_runs_are_refused(ipd, folders, tmp_path):
     for key in state:
         file.write_bytes(gzip.compress(json.dumps(state | {key: [[None, "x"]]}).encode()))
         assert key in ipd.refusal("report", tmp_path)
-
-
-def test_a_cluster_gives_the_local_result_though_a_worker_is_killed(ipd, tmp_path):
-    distributed = pytest.importorskip("distributed", reason="needs Dask")
-    # Every third frame has one rock, far out of line, and so needs the history of the shard before it.
-    frames = make_frames(400, shift=(28, 12))
-    frames = [
-        f.changed("real", truth=f.real.truth[:1]).changed("sim", truth=f.sim.truth[:1]) if index % 3 == 1 else f
-        for index, f in enumerate(frames)
-    ]
-    sources = [*write_folders(tmp_path / "a", frames[:300]), *write_folders(tmp_path / "b", frames[300:])]
-    local = ipd.json("score", *sources, "--predictions", "--out", tmp_path / "local")
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    options["worker_dashboard_address"] = "127.0.0.1:0"
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, local_directory=tmp_path, **options) as cluster:
-        killed = []
-
-        def kill_a_busy_worker():
-            deadline = time.monotonic() + 60
-            while not killed and time.monotonic() < deadline:
-                time.sleep(0.02)
-                for worker in list(cluster.scheduler.workers.values()):
-                    if worker.processing and cluster.scheduler.n_tasks >= 8 and not killed:
-                        killed.append(
-                            next(
-                                nanny.pid
-                                for nanny in cluster.workers.values()
-                                if nanny.worker_address == worker.address
-                            )
-                        )
-                        os.kill(killed[0], signal.SIGKILL)
-
-        killer = threading.Thread(target=kill_a_busy_worker)
-        killer.start()
-        remote = ipd.json(
-            "score", *sources, "--predictions", "--cluster", cluster.scheduler_address, "--out", tmp_path / "remote"
-        )
-        killer.join()
-    assert killed and local["frames"] > 390
-    assert_same(remote, local)
-    assert remote["breakdown"] == local["breakdown"]
-    assert (tmp_path / "remote/pairs.csv").read_text() == (tmp_path / "local/pairs.csv").read_text()

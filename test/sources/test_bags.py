@@ -11,7 +11,7 @@ from bagging import Entry, boxes_entry, entries_of, pose_entry, write_bag
 from frames import SIZE, START, STEP, assert_same, assert_scores, drive_frames, make_frames, yolo_text
 from mcap.reader import SeekingReader
 
-from ros2_ipd.sources.bags import reader
+from ros2_ipd.sources import decoding
 
 KINDS = [
     ("a.mcap", "mcap", "humble", None),
@@ -123,8 +123,10 @@ def test_sparse_labels_recorded_last_decode_only_their_frames(ipd, tmp_path, mon
         )
     )
     bag = write_bag(tmp_path / "a.mcap", sorted(entries, key=lambda entry: entry.topic == "/real/ground_truth"))
-    decoded, decode = set(), reader.decode_image
-    monkeypatch.setattr(reader, "decode_image", lambda message, source: decoded.add(source) or decode(message, source))
+    decoded, decode = set(), decoding.decode_image
+    monkeypatch.setattr(
+        decoding, "decode_image", lambda message, source: decoded.add(source) or decode(message, source)
+    )
     assert_scores(ipd.json("score", bag, "--predictions"), frames[7::30], {"no_real_labels": 116})
     assert len(decoded) == 8
 
@@ -164,6 +166,21 @@ def test_a_clock_that_is_a_second_off_is_called_out(ipd, tmp_path, witness, late
     if late:
         assert result["verdict"] == "withheld" and "--time-offset -1.0" in result["verdict_text"]
         assert ("poses" in result["verdict_text"]) == (witness == "poses")
+
+
+@pytest.mark.parametrize("lost", [0, 10])
+def test_in_order_the_simulators_clock_may_pause_but_no_frame_may_be_lost(ipd, tmp_path, lost):
+    frames = drive_frames(100, 2 + 1.7 * np.sin(np.arange(100) ** 1.3 / 25))
+    paused = [replace(frame, stamp=5 * 10**9 + k * STEP + 10**9 * (k > 0)) for k, frame in enumerate(frames)]
+    bag = write_bag(tmp_path / "a.mcap", [*entries_of(frames, ["real"]), *entries_of(paused[lost:], ["sim"])])
+    result = ipd.json("score", bag, "--predictions", "--align", "index")
+    assert (result["verdict"] == "withheld") == ("out of step" in result["verdict_text"]) == bool(lost)
+
+
+def test_with_no_clock_a_lost_label_is_refused(ipd, frames, tmp_path):
+    stopped = [replace(frame, stamp=7) for frame in [frames[0].changed("sim", truth=None), *frames[1:]]]
+    bag = write_bag(tmp_path / "a.mcap", entries_of(stopped))
+    assert "nothing says which image" in ipd.refusal("score", bag, "--predictions", "--align", "index")
 
 
 def test_extract_label_and_score_across_two_clocks(ipd, frames, tmp_path):

@@ -33,7 +33,7 @@ def coco_of(frames, category="Rock"):
 def test_folders_give_the_figures_of_the_definition(ipd, folders, frames):
     result = ipd.json("score", *folders, "--predictions")
     assert_scores(result, frames)
-    assert result["format"] == 1 and result["ipd_interval"][0] <= result["ipd"] <= result["ipd_interval"][1]
+    assert result["format"] == 2 and result["ipd_interval"][0] <= result["ipd"] <= result["ipd_interval"][1]
 
 
 @pytest.mark.parametrize(
@@ -145,6 +145,28 @@ def test_a_bad_label_names_its_file_and_line(ipd, folders, frames, line, cause):
     message = ipd.refusal("score", *folders, "--predictions")
     assert "frame11.txt, line 3" in message and cause in message
     assert_scores(ipd.json("score", *folders, "--predictions", "--skip-bad"), frames[:11], {"bad_labels": 1})
+
+
+def test_a_polygon_outside_its_image_stops_the_run_at_its_file(ipd, folders):
+    (folders[0] / "labels/frame3.txt").write_text("0 1.1 0.2 1.3 0.2 1.2 0.4\n")
+    assert "frame3.txt: a box is outside the image" in ipd.refusal("score", *folders, "--predictions")
+
+
+@pytest.mark.parametrize(
+    ("file", "reason"),
+    [("images/frame0.png", "bad_image"), ("labels/frame0.txt", "bad_labels"), ("predictions/frame0.txt", "bad_labels")],
+)
+def test_a_dangling_link_is_named_or_counted(ipd, folders, frames, file, reason):
+    (folders[0] / file).unlink()
+    (folders[0] / file).symlink_to("gone")
+    assert f"{file}: No such file" in ipd.refusal("score", *folders, "--predictions")
+    assert_scores(ipd.json("score", *folders, "--predictions", "--skip-bad"), frames[1:], {reason: 1})
+
+
+def test_links_back_to_a_folder_add_no_frames(ipd, folders, frames):
+    for name, target in (("latest", "."), ("current", "."), ("images/up", "..")):
+        (folders[0] / name).symlink_to(target)
+    assert_scores(ipd.json("score", *folders, "--predictions"), frames)
 
 
 def test_bad_folders_give_one_clear_line(ipd, folders, tmp_path):

@@ -3,11 +3,10 @@ import pickle
 import numpy as np
 import pytest
 from scipy.stats import wasserstein_distance
-from score_streams import DRIVES, drive, rocks, seen, truth
+from score_streams import DRIVES, drive, frame_of_scores, rocks, seen, truth
 
 from ros2_ipd import IpdAccumulator, IpdError
 from ros2_ipd.stats.window import Level, Window
-from ros2_ipd.table import FrameScore
 
 
 def random_frames(seed, count):
@@ -126,7 +125,7 @@ def test_the_alarm_rises_within_two_windows_and_falls_once(hold):
         if index % hold == 0:
             scores = rocks(rng, 15, 0.4 * (300 <= index < 600))
         real, sim = seen(rng, scores)
-        window.add(FrameScore(index, "", 1, 1, real_iou=real, sim_iou=sim))
+        window.add(frame_of_scores(index, real, sim))
         if index % 10 == 9:
             window.update()
             levels.append(window.level > Level.OK)

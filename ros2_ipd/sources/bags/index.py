@@ -12,11 +12,13 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from ros2_ipd.arrays import Ints
+from ros2_ipd.fingerprint import fingerprint, sample_fingerprint
 from ros2_ipd.sources.bags.bag import Bag
 from ros2_ipd.sources.bags.messages import Topic
 from ros2_ipd.sources.bags.storage import Record
 
 WORTH_A_SEEK = 8  # messages
+INDEX_ENTRIES_A_MESSAGE = 2000  # a seek looks through the whole index, and this many cost as much as one read
 
 
 class Track:
@@ -26,6 +28,7 @@ class Track:
         self.topic = topic
         self._bag = bag
         self._stamps, self._times, self._ends = array("q"), array("q"), array("q", [0])
+        self.fingerprints: list[str] = []
         self._spool = tempfile.TemporaryFile() if spooled else None  # noqa: SIM115 (lives as long as the track)
         self._cursor: Iterator[Record] = iter(())
         self._next: int | None = None
@@ -45,13 +48,14 @@ class Track:
         self._times.append(record.time)
         if self._spool:
             self._ends.append(self._ends[-1] + self._spool.write(record.data))
+        self.fingerprints.append(fingerprint([record.data]) if self._spool else sample_fingerprint(record.data))
 
     def __getitem__(self, number: int) -> bytes:
         if self._spool:
             self._spool.flush()
             with mmap.mmap(self._spool.fileno(), 0, access=mmap.ACCESS_READ) as spool:  # forked loaders share a seek
                 return spool[self._ends[number] : self._ends[number + 1]]
-        far = max(WORTH_A_SEEK, len(self._times) // 2000)  # a seek looks through the whole index
+        far = max(WORTH_A_SEEK, len(self._times) // INDEX_ENTRIES_A_MESSAGE)
         if self._next is None or number < self._next or (self._bag.indexed and number > self._next + far):
             start = self._times[number]
             self._cursor, self._next = self._bag.records([self.topic.name], start), int((self.times >= start).argmax())

@@ -10,6 +10,7 @@ from rosbags.typesys import Stores, TypesysError, get_types_from_idl, get_types_
 from rosbags.typesys.store import Typestore
 
 from ros2_ipd.errors import FrameError
+from ros2_ipd.skips import Skip
 from ros2_ipd.stamps import SECOND
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
@@ -68,7 +69,7 @@ class Topic:
                     fault = error
         except TypesysError as error:
             fault = error
-        raise FrameError("bad_message", f"A message on {self.name} is not a readable {self.type} ({fault}).")
+        raise FrameError(Skip.BAD_MESSAGE, f"A message on {self.name} is not a readable {self.type} ({fault}).")
 
 
 @cache

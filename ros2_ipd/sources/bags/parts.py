@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ros2_ipd.errors import IpdError
-from ros2_ipd.sources.folder import natural_order
+from ros2_ipd.sources.file_names import natural_order
 
 SUFFIXES = (".mcap", ".db3", ".bag", ".mcap.zstd", ".db3.zstd")
 

@@ -7,11 +7,13 @@ from typing import Any
 
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
+from ros2_ipd.arrays import Size
 from ros2_ipd.boxes import Boxes
 from ros2_ipd.errors import FrameError, IpdError, in_a_file
+from ros2_ipd.fingerprint import fingerprint
 from ros2_ipd.settings.base import explain
-from ros2_ipd.sources.labels.vision_msgs import fit_to_image
-from ros2_ipd.sources.recording import ANY_SIZE
+from ros2_ipd.skips import Skip
+from ros2_ipd.sources.labels.fitting import fit_to_image
 
 
 class _Image(BaseModel):
@@ -46,16 +48,19 @@ class CocoLabels:
     """One image's boxes, in pixels of an image of `size`, where the file gives one."""
 
     source: str
-    size: tuple[int, int] | None
+    size: Size | None
     boxes: Boxes
 
-    @in_a_file()
-    def __call__(self, size: tuple[int, int]) -> Boxes:
-        if self.size and self.size != size and size != ANY_SIZE:
+    @in_a_file(Skip.BAD_LABELS)
+    def __call__(self, size: Size | None) -> Boxes:
+        if self.size and size and self.size != size:
             made, found = (f"{width}x{height}" for width, height in (self.size, size))
-            raise FrameError("bad_labels", f"{self.source} was labelled at {made}, and the image is {found}.")
-        # The scorer fits all boxes too, but cannot tell that these came from a file.
-        return self.boxes if size == ANY_SIZE else fit_to_image(self.boxes, size, self.source)
+            raise FrameError(Skip.BAD_LABELS, f"{self.source} was labelled at {made}, and the image is {found}.")
+        return fit_to_image(self.boxes, size or self.size, self.source)
+
+    def fingerprint(self) -> str:
+        boxes = self.boxes
+        return fingerprint([boxes.xyxy.tobytes(), boxes.scores.tobytes(), *boxes.classes, *boxes.ids])
 
 
 def read_coco(path: Path) -> list[tuple[str, CocoLabels]]:

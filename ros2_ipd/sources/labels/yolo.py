@@ -5,15 +5,21 @@ from pathlib import Path
 
 import numpy as np
 
+from ros2_ipd.arrays import Size
 from ros2_ipd.boxes import Boxes
 from ros2_ipd.errors import FrameError, in_a_file
+from ros2_ipd.skips import Skip
+from ros2_ipd.sources.labels.fitting import fit_to_image
 
 OVERHANG = 0.5  # how far outside the image, as a share of it, a polygon's corner may lie
+ROUNDING = 0.001  # the same for a box's values
+NOMINAL_SIZE = (10_000, 10_000)  # for a look at labels without their image
 
 
-@in_a_file()
-def read_yolo(path: Path, size: tuple[int, int], names: Sequence[str] = (), scored: bool = False) -> Boxes:
-    """Boxes in pixels of an image of `size` (width, height). `scored` lines end with a confidence."""
+@in_a_file(Skip.BAD_LABELS)
+def read_yolo(path: Path, size: Size | None, names: Sequence[str] = (), scored: bool = False) -> Boxes:
+    """Boxes in pixels of an image of `size`. `scored` lines end with a confidence."""
+    size = size or NOMINAL_SIZE
     classes, corners, scores = [], [], []
     for number, line in enumerate(path.read_text("utf-8-sig", errors="replace").splitlines(), 1):
         if not (words := line.partition("#")[0].split()):
@@ -24,8 +30,8 @@ def read_yolo(path: Path, size: tuple[int, int], names: Sequence[str] = (), scor
             scores.append(_confidence(values) if scored else 1.0)
             corners.append(_corners(values))
         except ValueError as error:
-            raise FrameError("bad_labels", f"{path}, line {number}: {error}") from None
-    return Boxes.of(np.reshape(corners, (-1, 4)) * (*size, *size), classes, scores)
+            raise FrameError(Skip.BAD_LABELS, f"{path}, line {number}: {error}") from None
+    return fit_to_image(Boxes.of(np.reshape(corners, (-1, 4)) * (*size, *size), classes, scores), size, str(path))
 
 
 def format_yolo(boxes: Boxes, size: tuple[int, int], names: Sequence[str]) -> str:
@@ -70,7 +76,7 @@ def _corners(values: list[float]) -> tuple[float, float, float, float]:
         )
     if len(values) == 4:
         x, y, width, height = values
-        corners, overhang = (x - width / 2, y - height / 2, x + width / 2, y + height / 2), 0.001
+        corners, overhang = (x - width / 2, y - height / 2, x + width / 2, y + height / 2), ROUNDING
     else:
         xs, ys = values[::2], values[1::2]
         corners, overhang = (min(xs), min(ys), max(xs), max(ys)), OVERHANG

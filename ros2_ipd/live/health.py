@@ -1,0 +1,50 @@
+"""What /diagnostics, the log and the live page say of a run."""
+
+from typing import NamedTuple
+
+from ros2_ipd.report.summary import figure
+from ros2_ipd.run.result import Result
+from ros2_ipd.settings.nodes import MonitorSettings
+from ros2_ipd.stats.verdict import Verdict
+from ros2_ipd.stats.window import Level, Window
+
+FIDELITY_FIGURES = ("verdict", "ipd", "noise_floor", "paired_ipd", "bias", "agreement")
+FIDELITY_COUNTS = ("pairs", "unpaired_real", "unpaired_sim")
+
+
+class Health(NamedTuple):
+    level: Level
+    message: str
+    values: dict[str, object]
+
+
+def fidelity_health(result: Result, window: Window, settings: MonitorSettings) -> Health:
+    """The window's alarm, unless the verdict is withheld."""
+    values = {name: getattr(result, name) for name in (*FIDELITY_FIGURES, *FIDELITY_COUNTS)}
+    values |= {"window_ipd": window.summary.ipd, "window_agreement": window.agreement}
+    if result.verdict is Verdict.WITHHELD:
+        return Health(max(window.level, Level.WARN), result.verdict_text, values)
+    if window.agreement is not None:
+        found, limit = f"frames' detections agree by {window.agreement:.3f}", settings.alarm_agreement
+    elif window.summary.ipd is not None:
+        found, limit = f"frames have an IPD of {figure(window.summary, 'ipd')}", settings.alarm_ipd
+    else:
+        return Health(Level.OK, "No rocks have been paired yet.", values)
+    return Health(window.level, f"The latest {found}, and the limit is {limit:g}.", values)
+
+
+def input_health(result: Result, trouble: str) -> Health:
+    values: dict[str, object] = {"frames": result.frames, "refused_frames": result.refused_frames}
+    values |= {reason.value: count for reason, count in result.skipped.items()}
+    return Health(Level.WARN, trouble, values) if trouble else Health(Level.OK, "Frames are being matched.", values)
+
+
+def log_line(result: Result, window: Window) -> str:
+    """The figure so far and that of the window, or nothing while there is none."""
+    if result.agreement is not None:
+        total, latest = f"Agreement {figure(result, 'agreement')}", window.agreement
+    elif result.ipd is not None:
+        total, latest = f"IPD {figure(result, 'ipd')}", window.summary.ipd
+    else:
+        return ""
+    return f"{total} over {result.frames} frames; window {latest or 0:.3f} {window.level.name}"

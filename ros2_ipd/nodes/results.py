@@ -1,0 +1,146 @@
+"""Between the core's results and the messages that carry them."""
+
+import array
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from std_msgs.msg import Header
+
+from ros2_ipd.arrays import Array
+from ros2_ipd.live.health import Health
+from ros2_ipd.live.progress import OWN_FIELDS, Progress
+from ros2_ipd.msg import IpdFrame, IpdStatus, RockCrop, RockTable, RunState, SkipCount
+from ros2_ipd.nodes.convert import byte_array, header, stamp_of
+from ros2_ipd.run.format_1 import paired_rocks
+from ros2_ipd.run.result import Result
+from ros2_ipd.skips import Skip
+from ros2_ipd.stats.window import Window
+from ros2_ipd.table import COLUMNS, CloseUp, Rocks, ScoredFrame
+
+
+def progress_message(progress: Progress) -> RunState:
+    fields = {name: getattr(progress, name) for name in OWN_FIELDS}
+    return RunState(**fields | {"skipped": _skip_counts(progress.skipped)}, description=progress.description)
+
+
+def progress_of(message: RunState) -> Progress:
+    fields = {name: getattr(message, name) for name in OWN_FIELDS}
+    fields["skipped"] = {entry.reason: entry.count for entry in message.skipped}
+    return Progress.from_description(message.description, **fields)
+
+
+def frame_message(frame: ScoredFrame, progress: Progress) -> IpdFrame:
+    real, sim = frame.pairs
+    return IpdFrame(
+        header=header(frame.stamp),
+        run=progress_message(progress),
+        name=frame.name,
+        width=frame.real_size[0],
+        height=frame.real_size[1],
+        refusal=str(frame.refusal or ""),
+        real_iou=_sequence(real.score),
+        sim_iou=_sequence(sim.score),
+        real_xyxy=_sequence(real.xyxy),
+        sim_xyxy=_sequence(sim.xyxy),
+        classes=_sequence(real.classes),
+        brightness=_sequence(real.brightness),
+        unpaired_real=frame.real.unpaired_count,
+        unpaired_sim=frame.sim.unpaired_count,
+        false_real=frame.real.false_count,
+        false_sim=frame.sim.false_count,
+        size_ratio=frame.size_ratio,
+        crops=[
+            RockCrop(pair=crop.pair, real_jpeg=byte_array(crop.real), sim_jpeg=byte_array(crop.sim))
+            for crop in frame.close_ups
+        ],
+        detected=frame.detected,
+        agreed=frame.agreed,
+        real_rocks=_table_message(frame.real),
+        sim_rocks=_table_message(frame.sim),
+        sim_width=frame.sim_size[0],
+        sim_height=frame.sim_size[1],
+        transform=[] if frame.transform is None else _sequence(frame.transform),
+    )
+
+
+def frame_of(message: IpdFrame, stream: int) -> ScoredFrame:
+    real, sim = (
+        _rocks_of_format_1(message)
+        if message.run.format == 1
+        else map(_rocks_of, (message.real_rocks, message.sim_rocks))
+    )
+    return ScoredFrame(
+        stamp_of(message),
+        message.name,
+        real,
+        sim,
+        real_size=(message.width, message.height),
+        sim_size=(message.sim_width, message.sim_height),
+        refusal=Skip(message.refusal) if message.refusal else None,
+        transform=np.reshape(message.transform, (2, 3)) if message.transform else None,
+        size_ratio=message.size_ratio,
+        detected=message.detected,
+        agreed=message.agreed,
+        close_ups=[CloseUp(crop.pair, bytes(crop.real_jpeg), bytes(crop.sim_jpeg)) for crop in message.crops],
+        stream=stream,
+    )
+
+
+def status_message(result: Result, window: Window, head: Header) -> IpdStatus:
+    values: dict[str, Any] = dict(result) | {
+        "header": head,
+        "format": IpdStatus.FORMAT__DEFAULT,
+        "verdict": result.verdict.value,
+        "skipped": _skip_counts(result.skipped),
+        "window_ipd": window.summary.ipd,
+        "window_ipd_interval": window.summary.ipd_interval,
+        "window_noise_floor": window.summary.noise_floor,
+        "window_agreement": window.agreement,
+        "alarm": int(window.level),
+        "labels": result.settings.labels if result.settings else "",
+    }
+    message = IpdStatus()
+    for name in message.get_fields_and_field_types():
+        unknown = [math.nan, math.nan] if name.endswith("interval") else math.nan
+        setattr(message, name, unknown if values[name] is None else values[name])
+    return message
+
+
+def diagnostics_message(health: Mapping[str, Health], hardware_id: str, head: Header) -> DiagnosticArray:
+    statuses = [
+        DiagnosticStatus(
+            level=bytes([level]),
+            name=name,
+            message=message,
+            hardware_id=hardware_id,
+            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
+        )
+        for name, (level, message, values) in health.items()
+    ]
+    return DiagnosticArray(header=head, status=statuses)
+
+
+def _skip_counts(skipped: Mapping[Skip, int]) -> list[SkipCount]:
+    return [SkipCount(reason=reason.value, count=count) for reason, count in skipped.items() if count]
+
+
+def _sequence(values: Array) -> Any:
+    """An `array.array` is taken as it is, where a list's numbers are checked one by one and NaN may be refused."""
+    return array.array("d", values.tobytes()) if values.dtype == np.float64 else values.tolist()
+
+
+def _table_message(rocks: Rocks) -> RockTable:
+    return RockTable(**{name: _sequence(getattr(rocks, name)) for name in COLUMNS})
+
+
+def _rocks_of(message: RockTable) -> Rocks:
+    return Rocks.of(len(message.labelled), **{name: getattr(message, name) for name in COLUMNS})
+
+
+def _rocks_of_format_1(message: IpdFrame) -> tuple[Rocks, Rocks]:
+    real = message.real_xyxy, message.real_iou, message.unpaired_real, message.false_real
+    sim = message.sim_xyxy, message.sim_iou, message.unpaired_sim, message.false_sim
+    return paired_rocks(message.classes, *real, brightness=message.brightness), paired_rocks(message.classes, *sim)

@@ -1,0 +1,83 @@
+"""Results as text, for a terminal or a log."""
+
+from collections import Counter
+
+from ros2_ipd.run.ranking import RankedRun, Ranking
+from ros2_ipd.run.result import Result
+from ros2_ipd.skips import describe_skips
+from ros2_ipd.stats.verdict import Verdict
+from ros2_ipd.text import printable
+
+
+def figure(figures: object, name: str) -> str:
+    """One of the `figures` with its interval, if it has one."""
+    value, interval = getattr(figures, name), getattr(figures, f"{name}_interval", None)
+    style = "+.3f" if name == "bias" else ".3f"
+    text = "unknown" if value is None else format(value, style)
+    return f"{text} ({interval[0]:{style}} to {interval[1]:{style}})" if interval else text
+
+
+def summary_text(result: Result) -> str:
+    rows = {"Agreement": figure(result, "agreement")} if result.verdict is Verdict.NO_LABELS else _figure_rows(result)
+    rows["Frames"] = f"{result.frames} scored; skipped: {describe_skips(Counter(result.skipped))}"
+    rows["Detector"] = result.detector
+    if result.tag:
+        rows["Tag"] = result.tag
+    lines = [result.verdict_text, "", *(f"  {name:<11} {text}" for name, text in rows.items())]
+    lines += [f"Note: {note}" for note in result.notes if note not in result.verdict_text]
+    if result.partial:
+        lines.append("Note: this is part of the input only. Run again with --resume to finish.")
+    return printable("\n".join(lines))
+
+
+def _figure_rows(result: Result) -> dict[str, str]:
+    twinned, missed = result.paired_real_share or 0, result.missed_on_both_share or 0
+    return {
+        "IPD": f"{figure(result, 'ipd')}, noise floor {figure(result, 'noise_floor')}",
+        "Paired IPD": figure(result, "paired_ipd"),
+        "Bias": f"{figure(result, 'bias')}, simulated minus real",
+        "Mean IoU": f"{figure(result, 'mean_iou_real')} real, {figure(result, 'mean_iou_sim')} simulated",
+        "Rocks": f"{result.pairs} paired; unpaired: {result.unpaired_real} real, {result.unpaired_sim} simulated",
+        "Coverage": f"{twinned:.0%} of real rocks have a twin; {missed:.0%} of pairs are missed on both sides",
+    }
+
+
+def nothing_scored(result: Result) -> str:
+    """Why the result holds no usable number, if it does not."""
+    if result.verdict is Verdict.NO_LABELS:
+        return "" if result.agreement is not None else f"Nothing was detected in {result.frames} frames."
+    if not result.pairs:
+        skips = describe_skips(Counter(result.skipped))
+        counts = f"No rocks were paired in {result.frames} scored frames (skipped: {skips})."
+        return " ".join(filter(None, dict.fromkeys([counts, result.withheld_because, *result.notes[:1]])))
+    if result.missed_on_both_share == 1:
+        return (
+            f"All {result.pairs} paired rocks score 0 on both sides, so there is nothing to compare. "
+            f"Check the classes and the confidence, and that {result.detector} suits these images."
+        )
+    return ""
+
+
+def ranking_text(ranking: Ranking) -> str:
+    lines = []
+    for place, entry in enumerate(ranking.runs, 1):
+        name = f"{entry.run} ({entry.tag})" if entry.tag else entry.run
+        lines.append(f"{place}. {name}: IPD {figure(entry, 'ipd')}, paired {figure(entry, 'paired_ipd')}")
+        if entry.verdict is Verdict.WITHHELD:
+            lines.append(f"   Not ranked. {entry.verdict_text}")
+            continue
+        if place > 1:
+            lines.append(_difference_line(entry, "over_best", 1))
+        if place > 2:
+            lines.append(_difference_line(entry, "over_previous", place - 1))
+    lines += [f"Detector: {ranking.detector}", *(f"Note: {note}" for note in ranking.notes)]
+    return printable("\n".join(lines))
+
+
+def _difference_line(entry: RankedRun, name: str, other: int) -> str:
+    interval = getattr(entry, f"{name}_interval")
+    if interval is None:
+        reading = "too little data to tell"
+    else:
+        reading = "a real difference" if interval[0] > 0 else "within noise"
+    return f"   {figure(entry, name)} more than number {other}: {reading}"

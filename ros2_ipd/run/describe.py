@@ -1,0 +1,65 @@
+"""The parts of a run's spec, from the things that they describe."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ros2_ipd.fingerprint import fingerprint
+from ros2_ipd.run.spec import Method, Source, Stream
+from ros2_ipd.scoring.scorer import FrameScorer
+from ros2_ipd.settings.scoring import SIDES, Key, Part, StreamSettings
+from ros2_ipd.sources.plan import Plan
+from ros2_ipd.sources.recording import Recording
+from ros2_ipd.text import printable
+
+RECORDED, TOPICS = "recorded", "topics"
+"""Names of simulators that this package does not drive."""
+IN_LOCK_STEP = "a simulator in lock step"
+CONTENT: dict[Part, str] = {"image": "images", "truth": "labels", "detections": "predictions"}
+
+
+def describe_method(scorer: FrameScorer, settings: StreamSettings) -> Method:
+    detector: dict[str, Any] = {"backend": "predictions", "confidence": settings.confidence}
+    if scorer.detector:
+        detector = scorer.detector.describe()
+        detector["model"] = printable(detector["model"])
+    bits = scorer.bits or settings.given_bits
+    return Method(
+        **detector,
+        pairing=settings.pair_by,
+        labels=settings.labels,
+        effects=scorer.effects.model_dump() if scorer.effects else None,
+        classes=printable(settings.classes),
+        real_bits=bits.get("real"),
+        sim_bits=bits.get("sim"),
+        tolerance=settings.tolerance,
+        time_offset=settings.time_offset,
+        align=settings.align,
+    )
+
+
+def describe_stream(plan: Plan) -> Stream:
+    if plan.sim:
+        return Stream(real=_source(plan.real), sim=_source(plan.sim))
+    poses, calibration = plan.real.poses, plan.real.calibration
+    assert poses
+    camera = fingerprint([poses.stamps.tobytes(), poses.values.tobytes(), repr(calibration)])
+    return Stream(real=_source(plan.real), sim=Source(name=IN_LOCK_STEP, content={"poses and calibration": camera}))
+
+
+def describe_topics(topics: Mapping[Key, str]) -> Stream:
+    """Of a live graph, whose content cannot be known beforehand."""
+    real, sim = (
+        Source(name=topics[side, "image"], topics={part: name for (own, part), name in topics.items() if own == side})
+        for side in SIDES
+    )
+    return Stream(real=real, sim=sim)
+
+
+def _source(recording: Recording) -> Source:
+    parts: list[Part] = ["image", *recording.captures[0].parts]
+    return Source(
+        name=recording.source,
+        labels=recording.labels or None,
+        topics=recording.topics,
+        content={CONTENT[part]: recording.fingerprint(part) for part in parts},
+    )

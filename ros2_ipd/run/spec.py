@@ -1,0 +1,188 @@
+"""All that changes a run's number, and the one rule for whether two runs agree in it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from enum import Enum
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict
+
+from ros2_ipd.settings.scoring import SIDES, Side
+
+
+class Scope(Enum):
+    """What a part of the spec bears on. Resuming and merging need all three to agree."""
+
+    METHOD = "how rocks are scored"
+    REAL = "the real side"
+    SIM = "the simulated side"
+
+
+BIT_DEPTHS = {"real_bits", "sim_bits"}
+"""Two of the names in `Spec.differences`."""
+
+
+class Record(BaseModel):
+    """Stored values. None is for what is not known yet, or was not recorded, and agrees with anything."""
+
+    model_config = ConfigDict(frozen=True, protected_namespaces=(), defer_build=True)
+
+
+class Method(Record):
+    """The `settings` of result.json."""
+
+    model: str | None = None
+    model_sha256: str | None = None
+    image_size: int | None = None
+    confidence: float
+    nms_iou: float | None = None
+    backend: str
+    precision: str | None = None
+    pairing: str
+    labels: Literal["given", "projected", "none"]
+    effects: dict[str, float] | None = None
+    """None for no effects."""
+    classes: str = ""
+    real_bits: int | None = None
+    sim_bits: int | None = None
+    tolerance: float
+    time_offset: float
+    align: str
+
+    @property
+    def detector_name(self) -> str:
+        if not (self.model and self.model_sha256):
+            return "the detections in the input"
+        return (
+            f"{Path(self.model).name} ({self.model_sha256[:8]}, {self.image_size} px, {self.backend} {self.precision})"
+        )
+
+
+class Source(Record):
+    """One side of a stream. Paths only name it: data that has moved is the same data."""
+
+    name: str
+    labels: str | None = None
+    """Where the ground truth came from, if not from the source itself."""
+    topics: dict[str, str] = {}
+    content: dict[str, str] = {}
+    """Fingerprints of a recording's images, labels, predictions, and poses that a simulator follows."""
+
+
+class Stream(Record):
+    real: Source
+    sim: Source
+
+
+class SimulatorSpec(Record):
+    """What made the simulated side: "recorded", "topics", or a simulator that this package drives."""
+
+    name: str
+    scene: str | None = None
+    scene_content: str | None = None
+    values: dict[str, float] = {}
+    """Its light and its sensor."""
+    options: dict[str, str] = {}
+    """How its camera is placed, and what else is fixed while it runs."""
+
+
+class _Term(NamedTuple):
+    name: str
+    scope: Scope
+    value: object
+    shown: str = ""
+
+
+class Spec(Record):
+    method: Method | None = None
+    streams: list[Stream] = []
+    simulator: SimulatorSpec | None = None
+    tag: str | None = None
+    date: str | None = None
+    """When the run began, in ISO 8601."""
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        """Where each stream's frames and labels came from, in a word."""
+        inputs = {}
+        for suffix, side, source in self._sources():
+            inputs[f"{side}{suffix}"] = source.name
+            if source.labels:
+                inputs[f"{side}_labels{suffix}"] = source.labels
+        return inputs
+
+    @property
+    def labelled(self) -> bool:
+        return self.method is None or self.method.labels != "none"
+
+    @property
+    def detector_name(self) -> str:
+        return self.method.detector_name if self.method else "unknown"
+
+    def differences(self, other: Spec, scopes: Collection[Scope] = tuple(Scope)) -> dict[str, str]:
+        """By name, each thing in `scopes` that both specs know and that is not the same."""
+        theirs = {term.name: term for term in other._terms() if term.value is not None}
+        return {
+            term.name: f"{term.name} is {term.shown or term.value} and {twin.shown or twin.value}"
+            for term in self._terms()
+            if term.scope in scopes and term.value is not None
+            if (twin := theirs.get(term.name)) and twin.value != term.value
+        }
+
+    def filled_from(self, other: Spec) -> Spec:
+        """The same, with what only `other` knows. The two must not differ."""
+        return Spec.model_validate(_filled(self.model_dump(), other.model_dump()))
+
+    def without_images(self) -> Spec:
+        """For a run that stopped at a damaged image, which the user is to mend."""
+        described = self.model_dump()
+        for stream in described["streams"]:
+            for side in SIDES:
+                stream[side]["content"].pop("images", None)
+        return Spec.model_validate(described)
+
+    def _sources(self) -> Iterator[tuple[str, Side, Source]]:
+        for number, stream in enumerate(self.streams):
+            for side in SIDES:
+                yield f" {number}" if number else "", side, getattr(stream, side)
+
+    def _terms(self) -> Iterator[_Term]:
+        if method := self.method:
+            yield from (_Term(name, scope, getattr(method, name)) for name, scope in _METHOD_SCOPES.items())
+            yield _Term("effects", Scope.SIM, method.effects or "none")
+            yield _Term("classes", Scope.REAL, repr(method.classes))
+        yield _Term("the number of streams", Scope.REAL, len(self.streams) or None)
+        for suffix, side, source in self._sources():
+            scope = Scope.REAL if side == "real" else Scope.SIM
+            for part, topic in source.topics.items():
+                yield _Term(f"the {side} {part} topic{suffix}", scope, topic)
+            for part, content in source.content.items():
+                where = source.labels if part == "labels" and source.labels else source.name
+                yield _Term(f"the content of the {side} {part}{suffix}", scope, content, f"{content[:8]} ({where})")
+        if simulator := self.simulator:
+            yield _Term("simulator", Scope.SIM, simulator.name)
+            yield _Term("scene", Scope.SIM, simulator.scene_content, f"{simulator.scene_content} ({simulator.scene})")
+            for name, value in (simulator.values | simulator.options).items():
+                yield _Term(name, Scope.SIM, value, str(value) or "unset")
+        yield _Term("tag", Scope.SIM, self.tag)
+
+
+_METHOD_SCOPES = {
+    **dict.fromkeys(("model_sha256", "image_size", "confidence", "nms_iou", "backend", "precision"), Scope.METHOD),
+    **dict.fromkeys(("pairing", "labels", "real_bits"), Scope.METHOD),
+    **dict.fromkeys(("sim_bits", "tolerance", "time_offset", "align"), Scope.SIM),
+}
+
+
+def in_words(differences: Mapping[str, str]) -> str:
+    return "; ".join(differences.values())
+
+
+def _filled(ours: Any, theirs: Any) -> Any:
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        return {key: _filled(ours.get(key), theirs.get(key)) for key in ours | theirs}
+    if isinstance(ours, list) and isinstance(theirs, list) and theirs:
+        return [_filled(mine, other) for mine, other in zip(ours, theirs, strict=True)] if ours else theirs
+    return theirs if ours is None else ours

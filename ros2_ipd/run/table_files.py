@@ -1,0 +1,143 @@
+"""The table on disk. frames.csv has a row for each frame, rocks.csv the frames' rocks, and pairs.csv their join."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ros2_ipd.arrays import Array
+from ros2_ipd.settings.scoring import SIDES
+from ros2_ipd.skips import Skip
+from ros2_ipd.table import COLUMNS, Rocks, ScoredFrame
+
+FRAMES, ROCKS, PAIRS = "frames.csv", "rocks.csv", "pairs.csv"
+CORNERS = ("x0", "y0", "x1", "y1")
+TRANSFORM = ("xx", "xy", "x", "yx", "yy", "y")
+DECIMALS = 6  # in frames.csv
+_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")  # a spreadsheet would run such a cell
+
+
+def _rock_headers() -> Iterator[str]:
+    for name, column in COLUMNS.items():
+        if column.is_box:
+            yield from (corner if name == "xyxy" else f"{name}_{corner}" for corner in CORNERS)
+        else:
+            yield "class" if name == "classes" else name
+
+
+_KEYS = ["stream", "frame", "stamp_ns"]
+HEADERS = {
+    FRAMES: [
+        *_KEYS,
+        "refusal",
+        *(f"{side}_{name}" for side in SIDES for name in ("rows", "width", "height")),
+        *(f"transform_{term}" for term in TRANSFORM),
+        *("size_ratio", "detected", "agreed"),
+    ],
+    ROCKS: [*_KEYS, "side", *_rock_headers()],
+    PAIRS: [*_KEYS, "class", "real_iou", "sim_iou", *(f"{side}_{c}" for side in SIDES for c in CORNERS), "brightness"],
+}
+
+
+def format_table(frames: Sequence[ScoredFrame], with_headers: bool) -> dict[str, bytes]:
+    """What to append to each file."""
+    texts = {}
+    for name, rows_of in ((FRAMES, _frame_row), (ROCKS, _rock_rows), (PAIRS, _pair_rows)):
+        text = io.StringIO()
+        writer = csv.writer(text)
+        if with_headers:
+            writer.writerow(HEADERS[name])
+        for frame in frames:
+            keys = frame.stream, _as_text(frame.name), frame.stamp
+            writer.writerows((*keys, *row) for row in rows_of(frame))
+        texts[name] = text.getvalue().encode(errors="backslashreplace")
+    return texts
+
+
+def parse_table(frames_csv: bytes, rocks_csv: bytes) -> list[ScoredFrame]:
+    """The reverse of `format_table`. Raises ValueError for damaged files."""
+    fields: list[Any] = [(key, object) for key in (*_KEYS, "side")]
+    for name, column in COLUMNS.items():
+        fields.append((name, object if column.dtype is str else float, (4,) if column.is_box else ()))
+    cells = load_csv(rocks_csv, fields)
+    columns = {name: from_text(cells[name]) if kind.dtype is str else cells[name] for name, kind in COLUMNS.items()}
+    rocks, frames, start = Rocks.of(len(cells), **columns), [], 0
+    for row in csv.DictReader(io.StringIO(frames_csv.decode(), newline="")):
+        middle = start + int(row["real_rows"])
+        end = middle + int(row["sim_rows"])
+        transform = np.reshape([float(row[f"transform_{term}"]) for term in TRANSFORM], (2, 3))
+        frames.append(
+            ScoredFrame(
+                int(row["stamp_ns"]),
+                _from_text(row["frame"]),
+                real=rocks[start:middle],
+                sim=rocks[middle:end],
+                real_size=(int(row["real_width"]), int(row["real_height"])),
+                sim_size=(int(row["sim_width"]), int(row["sim_height"])),
+                refusal=Skip(row["refusal"]) if row["refusal"] else None,
+                transform=None if np.isnan(transform).any() else transform,
+                size_ratio=float(row["size_ratio"]),
+                detected=int(row["detected"]),
+                agreed=float(row["agreed"]),
+                stream=int(row["stream"]),
+            )
+        )
+        start = end
+    if start != len(rocks):
+        raise ValueError(f"{FRAMES} lists {start} rows, and {ROCKS} has {len(rocks)}")
+    return frames
+
+
+def load_csv(content: bytes, fields: list[Any]) -> Array:
+    """The rows below the header, as a structured array."""
+    rows = content.decode().partition("\n")[2]
+    if not rows:
+        return np.empty(0, fields)
+    return np.loadtxt(io.StringIO(rows), np.dtype(fields), comments=None, delimiter=",", quotechar='"', ndmin=1)
+
+
+def from_text(cells: Array) -> Array:
+    """A column of users' text, as it was before it was made safe for spreadsheets."""
+    distinct, inverse = np.unique(cells.astype(str), return_inverse=True)
+    return np.array([_from_text(cell) for cell in distinct], str)[inverse]
+
+
+def _frame_row(frame: ScoredFrame) -> Iterable[Sequence[object]]:
+    transform = np.full(len(TRANSFORM), np.nan) if frame.transform is None else frame.transform.ravel()
+    sides = (len(frame.real), *frame.real_size, len(frame.sim), *frame.sim_size)
+    # Adding 0 turns -0 into 0.
+    *fit, agreed = (np.round([*transform, frame.size_ratio, frame.agreed], DECIMALS) + 0.0).tolist()
+    return [(frame.refusal or "", *sides, *fit, frame.detected, agreed)]
+
+
+def _rock_rows(frame: ScoredFrame) -> Iterator[Sequence[object]]:
+    for side, rocks in zip(SIDES, (frame.real, frame.sim), strict=True):
+        yield from zip([side] * len(rocks), *(cells for name in COLUMNS for cells in _cells(rocks, name)), strict=True)
+
+
+def _pair_rows(frame: ScoredFrame) -> Iterable[Sequence[object]]:
+    real, sim = frame.pairs
+    wanted = ((real, "classes"), (real, "score"), (sim, "score"), (real, "xyxy"), (sim, "xyxy"), (real, "brightness"))
+    return zip(*(cells for rocks, name in wanted for cells in _cells(rocks, name)), strict=True)
+
+
+def _cells(rocks: Rocks, name: str) -> list[list[Any]]:
+    """One of the table's columns as one or four of a file's."""
+    column, values = COLUMNS[name], getattr(rocks, name)
+    if column.dtype is str:
+        return [[_as_text(value) for value in values.tolist()]]
+    if column.decimals is None:
+        return [values.astype(int).tolist()]
+    style = f"%.{column.decimals}f"
+    return [[style % value for value in cells] for cells in (values.T if column.is_box else values[None]).tolist()]
+
+
+def _as_text(cell: str) -> str:
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def _from_text(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

@@ -1,0 +1,95 @@
+"""Captures to frame pairs: which real image goes with which simulated one, in recordings as on live topics."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal
+
+from ros2_ipd.settings.scoring import SIDES, Part, Side, StreamSettings
+from ros2_ipd.skips import Skip, SkippedFrame
+from ros2_ipd.sources.capture import Capture, FramePair
+from ros2_ipd.sources.matcher import StampMatcher
+from ros2_ipd.stamps import SECOND, nanoseconds, stamp_name
+
+Align = Literal["stamp", "first", "index", "name"]
+MISSING: dict[tuple[Side, Part], Skip] = {
+    ("real", "truth"): Skip.NO_REAL_LABELS,
+    ("sim", "truth"): Skip.NO_SIM_LABELS,
+    ("real", "detections"): Skip.NO_REAL_PREDICTIONS,
+    ("sim", "detections"): Skip.NO_SIM_PREDICTIONS,
+}
+
+
+class Aligner:
+    """Each real image comes out once, as a `FramePair` or a `SkippedFrame`, and so does each lone simulated one.
+
+    `align` stands in for that of the settings. "name" is for folders whose files are not named by stamp.
+    """
+
+    def __init__(self, settings: StreamSettings, align: Align | None = None) -> None:
+        self._align, self._parts = align or settings.align, settings.box_parts
+        by_clock = self._align in ("stamp", "first")
+        self._matcher: StampMatcher[Capture, Capture] = StampMatcher(nanoseconds(settings.tolerance) if by_clock else 0)
+        self._offsets = {"real": 0, "sim": nanoseconds(settings.time_offset)}
+        self._counts = dict.fromkeys(SIDES, 0)
+        self._numbers: dict[str, int] = {}
+        self._awaiting_parts: list[tuple[Capture, Capture | None]] = []
+        self.matched = 0
+        """How many images have found their twin, whether or not they had their boxes."""
+
+    def add(self, side: Side, capture: Capture) -> None:
+        """Take an image. Its parts may be attached later."""
+        series = self._matcher.left if side == "real" else self._matcher.right
+        series.add(self._key(side, capture), capture, capture.image.arrived)
+        self._counts[side] += 1
+
+    def take(self, now: float, deadline: float = -math.inf) -> list[FramePair | SkippedFrame]:
+        """The frames that have become whole, or have turned out to lack a part."""
+        twins = self._matcher.take(now, deadline)
+        self.matched += len(twins)
+        self._awaiting_parts += twins
+        return self._decided()
+
+    def expire(self, now: float, deadline: float = -math.inf) -> list[FramePair | SkippedFrame]:
+        """As `take`, and the images whose twin will not come."""
+        frames = self.take(now, deadline)
+        lone_real, lone_sim = self._matcher.expire(now, deadline)
+        self._awaiting_parts += [(real, None) for real in lone_real]
+        return frames + self._decided() + [SkippedFrame(Skip.NO_REAL_FRAME)] * len(lone_sim)
+
+    def finish(self) -> list[FramePair | SkippedFrame]:
+        """No more images will come."""
+        return self.expire(0.0, deadline=math.inf)
+
+    def waiting(self) -> list[Capture]:
+        twins = [capture for pair in self._awaiting_parts for capture in pair if capture]
+        return twins + self._matcher.left.waiting() + self._matcher.right.waiting()
+
+    def _key(self, side: Side, capture: Capture) -> int:
+        """What twins have in common."""
+        if self._align == "index":
+            return self._counts[side]
+        if self._align == "name":
+            return self._numbers.setdefault(capture.name, len(self._numbers))
+        if self._align == "first" and not self._counts[side]:
+            self._offsets[side] -= capture.stamp
+        return capture.stamp + self._offsets[side]
+
+    def _decided(self) -> list[FramePair | SkippedFrame]:
+        outcomes = [(pair, frame_of(*pair, self._parts)) for pair in self._awaiting_parts]
+        self._awaiting_parts = [pair for pair, outcome in outcomes if outcome is None]
+        return [outcome for _, outcome in outcomes if outcome is not None]
+
+
+def frame_of(real: Capture, sim: Capture | None, parts: Sequence[Part]) -> FramePair | SkippedFrame | None:
+    """The pair, or the first thing that it lacks. None while that is not known yet."""
+    if sim is None:
+        return SkippedFrame(Skip.NO_SIM_FRAME)
+    for part in parts:
+        for side, capture in zip(SIDES, (real, sim), strict=True):
+            if part not in capture.parts:
+                return None
+            if capture.parts[part] is None:
+                return SkippedFrame(MISSING[side, part])
+    # Images with no stamps are set a nanosecond apart. As frames they count as one a second.
+    stamp = real.stamp if real.image.stamp else real.stamp * SECOND
+    return FramePair(stamp, real.image.name or stamp_name(stamp), real, sim)

@@ -1,0 +1,39 @@
+"""Runs that release 0.1.0 saved. Their input is that of the `frames` fixture."""
+
+import json
+import shutil
+
+import pytest
+from conftest import RELEASED
+from frames import assert_scores
+
+REWORDED = {"format", "version"}
+
+
+@pytest.fixture
+def runs(tmp_path):
+    return shutil.copytree(RELEASED / "runs", tmp_path / "runs")
+
+
+@pytest.mark.parametrize("name", ["finished", "unfinished", "live"])
+def test_they_open_whole(ipd, runs, name):
+    stored = json.loads((runs / name / "result.json").read_text())
+    result = ipd.json("report", runs / name)
+    assert {key: result[key] for key in stored.keys() - REWORDED} == {
+        key: stored[key] for key in stored.keys() - REWORDED
+    }
+    assert (runs / name / "report.html").read_text().count("data:image/jpeg") == 16
+
+
+def test_they_compare_with_each_other_and_with_a_new_run(ipd, runs, folders, tmp_path):
+    ipd.json("score", *folders, "--predictions", "--out", tmp_path / "new")
+    ranked = ipd.json("compare", runs / "rough", runs / "finished", tmp_path / "new")["runs"]
+    assert ranked[1]["over_best"] == pytest.approx(0, abs=1e-4) and ranked[2]["run"] == str(runs / "rough")
+    assert (tmp_path / "new/pairs.csv").read_bytes() == (runs / "finished/pairs.csv").read_bytes()
+
+
+def test_an_unfinished_one_resumes_by_scoring_again(ipd, runs, folders, frames):
+    words = ("score", *folders, "--predictions", "--out", runs / "unfinished", "--resume")
+    assert "confidence is 0.25 and 0.5" in ipd.refusal(*words, "--confidence", 0.5)
+    assert_scores(ipd.json(*words), frames)
+    assert json.loads(next(runs.glob("unfinished/earlier/*/result.json")).read_text())["frames"] == 5
