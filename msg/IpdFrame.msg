@@ -5,7 +5,7 @@ RunState run
 string name             # the file's stem in a replayed folder, and otherwise the stamp
 uint32 width            # of the real image
 uint32 height
-string refusal          # why the rocks were not paired, or empty
+string refusal          # why the rocks were not paired, as a reason for skipping, or empty
 
 float64[] real_iou
 float64[] sim_iou
@@ -31,3 +31,6 @@ RockTable sim_rocks
 uint32 sim_width
 uint32 sim_height
 float64[] transform     # 2x3, row by row, from simulated pixels to real ones; empty if there is none
+float64[] look          # correlation, stops, contrast, blur, real noise and simulated noise, as in frames.csv
+uint32 stands_for       # above 0 for a labelled real frame that has no twin: how many in a row it stands for
+bool unconfirmed        # the rocks were paired as asked, though their layout does not bear that out

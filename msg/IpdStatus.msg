@@ -1,8 +1,9 @@
 # The result so far, with the fields of result.json. What is not known yet is NaN.
 std_msgs/Header header
-uint8 format 1
+uint8 format 2
 
-string verdict  # gap, within_noise, rocks_disagree, too_little_data, withheld or no_labels
+# withheld, gap, sides_differ, too_little_data, labels_too_coarse, rocks_disagree, within_noise or no_labels
+string verdict
 string verdict_text
 
 float64 ipd
@@ -33,3 +34,12 @@ uint8 alarm  # 0, 1 or 2: OK, WARN or ERROR, as in /diagnostics
 
 string detector
 string labels  # given, projected or none
+
+# These are empty where format is 1.
+CheckStatus[] checks
+string[] advice  # what to fix first comes first
+float64 net_ipd  # with second labels
+float64[2] net_ipd_interval
+float64[2] net_ipd_range  # without them
+string window_verdict
+CheckStatus[] window_checks

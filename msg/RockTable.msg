@@ -7,3 +7,5 @@ float64[] score       # the IoU, from 0 to 1
 float64[] detection   # four for each row: the box that the detector found
 float64[] confidence  # of that detection
 float64[] brightness  # the mean of the row's box, from 0 to 255
+bool[] in_view        # the other side's camera sees its place
+bool[] excused        # a false detection on a rock that either side labels, or where the other side detects too

@@ -51,12 +51,25 @@ class Boxes:
 
 def paired_iou(a: Floats, b: Floats) -> Floats:
     """Intersection over union of boxes along the last axis. The other axes broadcast."""
-    width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
-    height = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
-    shared = np.maximum(width, 0) * np.maximum(height, 0)
+    shared = _shared_area(a, b)
     union = areas(a) + areas(b) - shared
     ious: Floats = np.minimum(shared / np.maximum(union, 1e-12), 1.0)
     return ious
+
+
+def _shared_area(a: Floats, b: Floats) -> Floats:
+    width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
+    height = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
+    return np.asarray(np.maximum(width, 0) * np.maximum(height, 0))
+
+
+def covered_share(xyxy: Floats, others: Floats) -> Floats:
+    """The most of each box that any one of `others` covers."""
+    shared = np.zeros(len(xyxy))
+    for start in range(0, len(xyxy), ROWS_AT_ONCE):
+        rows = slice(start, start + ROWS_AT_ONCE)
+        shared[rows] = _shared_area(xyxy[rows, None], others).max(axis=1, initial=0)
+    return np.asarray(shared / np.maximum(areas(xyxy), 1e-12))
 
 
 def iou_table(a: Floats, b: Floats) -> Floats:
@@ -67,6 +80,11 @@ def iou_table(a: Floats, b: Floats) -> Floats:
 def areas(xyxy: Floats) -> Floats:
     """The area of each box along the last axis."""
     return np.asarray((xyxy[..., 2] - xyxy[..., 0]) * (xyxy[..., 3] - xyxy[..., 1]))
+
+
+def sides_of(xyxy: Floats) -> Floats:
+    """The (n, 2) widths and heights of (n, 4) boxes."""
+    return np.asarray(xyxy[:, 2:] - xyxy[:, :2])
 
 
 def centres_of(xyxy: Floats) -> Floats:
@@ -94,7 +112,7 @@ def carry(xyxy: Floats, transform: Floats) -> Floats:
     """Boxes in another image, under a (2, 3) affine map. A rock is round, so a turn does not widen its box."""
     linear, shift = transform[:, :2], transform[:, 2]
     centres = centres_of(xyxy) @ linear.T + shift
-    halves = np.sqrt((xyxy[:, 2:] - xyxy[:, :2]) ** 2 @ linear.T**2) / 2
+    halves = np.sqrt(sides_of(xyxy) ** 2 @ linear.T**2) / 2
     return np.hstack([centres - halves, centres + halves])
 
 

@@ -23,6 +23,12 @@ def stamp_in(name: str) -> int | None:
     return stamp if stamp is not None and stamp < 2**62 else None
 
 
+def frame_key(name: str) -> str | int:
+    """What the names of one frame have in common, wherever they were written."""
+    stamp = stamp_in(name)
+    return name if stamp is None else stamp
+
+
 def nanoseconds(seconds: float) -> int:
     return round(seconds * SECOND)
 

@@ -13,6 +13,7 @@ from ros2_ipd.arrays import Array, Floats, Ints, Size
 from ros2_ipd.skips import Skip
 
 UNPAIRED = -1
+FRAME_DECIMALS = 6  # to which a frame's own figures are stored
 
 
 class Column(NamedTuple):
@@ -41,6 +42,10 @@ class Rocks:
     confidence: Floats
     brightness: Floats
     """The mean of its box's pixels, from 0 to 255."""
+    in_view: Array
+    """Whether the other side's camera sees its place."""
+    excused: Array
+    """Whether a false detection lies on a rock that either side labels, or where the other side detects too."""
 
     @classmethod
     def of(cls, count: int = 0, **given: Any) -> Rocks:
@@ -63,6 +68,11 @@ class Rocks:
 
     def __getitem__(self, rows: Array | slice) -> Rocks:
         return Rocks(**{name: getattr(self, name)[rows] for name in COLUMNS})
+
+    def rounded(self) -> Rocks:
+        """As it is stored."""
+        columns = {name: column.decimals for name, column in COLUMNS.items() if column.decimals is not None}
+        return replace(self, **{name: getattr(self, name).round(decimals) for name, decimals in columns.items()})
 
     def paired_at(self, rows: Ints) -> Rocks:
         """The same, with those `rows` numbered as pairs 0, 1, 2 and so on."""
@@ -94,6 +104,8 @@ COLUMNS = {
     "detection": Column(np.float64, np.nan, is_box=True, decimals=2),
     "confidence": Column(np.float64, np.nan, decimals=4),
     "brightness": Column(np.float64, np.nan, decimals=2),
+    "in_view": Column(bool, False),
+    "excused": Column(bool, False),
 }
 assert list(COLUMNS) == [column.name for column in fields(Rocks)]
 
@@ -103,6 +115,22 @@ class Pairs(NamedTuple):
 
     real: Rocks
     sim: Rocks
+
+
+class Look(NamedTuple):
+    """How a frame's simulated rocks differ from the real ones in their pixels, at 640 px. NaN where unknown."""
+
+    correlation: float = np.nan
+    """Of the patches around them."""
+    stops: float = np.nan
+    """How much brighter they are."""
+    contrast: float = np.nan
+    """How much more they have, in stops."""
+    blur: float = np.nan
+    """The sigma, in pixels, by which they are more blurred. Negative where the real ones are."""
+    real_noise: float = np.nan
+    sim_noise: float = np.nan
+    """Sigmas, in grey levels."""
 
 
 class CloseUp(NamedTuple):
@@ -115,7 +143,10 @@ class CloseUp(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ScoredFrame:
-    """Both sides' rows, and how they were paired. A refused frame has rows and no pairs."""
+    """Both sides' rows, and how they were paired. A refused frame has rows and no pairs.
+
+    A frame that the simulator lost has the real side's rows alone, and its `refusal` says what is missing.
+    """
 
     stamp: int
     name: str
@@ -124,14 +155,27 @@ class ScoredFrame:
     real_size: Size = (0, 0)
     sim_size: Size = (0, 0)
     refusal: Skip | None = None
+    stands_for: int = 0
+    """How many lost frames this one was measured for. Above 0 for a lost frame only."""
+    unconfirmed: bool = False
+    """Whether its rocks were paired as the user asked, though their layout does not bear that out."""
     transform: Floats | None = None
     """(2, 3): the affine map from simulated pixels to real ones."""
     size_ratio: float = 1.0
+    look: Look = field(default_factory=Look)
     detected: int = 0
     agreed: float = 0.0
     """With no labels, in place of rows: the detections of both sides, and the sum of their IoUs with their twins."""
     close_ups: Sequence[CloseUp] = ()
     stream: int = 0
+
+    @property
+    def is_lost(self) -> bool:
+        return self.stands_for > 0
+
+    @property
+    def rows(self) -> int:
+        return len(self.real) + len(self.sim)
 
     @cached_property
     def pairs(self) -> Pairs:

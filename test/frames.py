@@ -31,7 +31,7 @@ class Frame:
 
 
 def make_frames(count, seed=0, rocks=8, jitter=(2.0, 1.0), shift=(9, -6)):
-    """Unrelated views. Detections are the truth, moved by each side's `jitter`."""
+    """Unrelated views, with pictures `shift` apart. Detections are the truth, moved by each side's `jitter`."""
     rng, made = np.random.default_rng(seed), []
     for index in range(count):
         cells = rng.permutation(24)[:rocks]
@@ -44,7 +44,8 @@ def make_frames(count, seed=0, rocks=8, jitter=(2.0, 1.0), shift=(9, -6)):
             sides.append(
                 Half(np.kron(rng.integers(0, 256, (12, 16), np.uint8), np.ones((20, 20), np.uint8)), truth, found)
             )
-        made.append(Frame(START + index * STEP, *sides))
+        real, sim = sides
+        made.append(Frame(START + index * STEP, real, replace(sim, image=np.roll(real.image, shift, axis=(1, 0)))))
     return made
 
 

@@ -44,6 +44,11 @@ def drive(seed, holds, gap, jitter=0.02):
     return total
 
 
-def frame_of_scores(stamp, real, sim):
-    sides = (Rocks.of(len(scores), score=scores, pair=np.arange(len(scores))) for scores in (real, sim))
-    return ScoredFrame(stamp, "", *sides)
+def places(rng, count):
+    corners = rng.uniform(0, (600, 440), (count, 2))
+    return np.hstack([corners, corners + rng.uniform(10, 40, (count, 1))])
+
+
+def frame_of_scores(stamp, real, sim, xyxy):
+    sides = (Rocks.of(len(xyxy), score=scores, pair=np.arange(len(xyxy)), xyxy=xyxy) for scores in (real, sim))
+    return ScoredFrame(stamp, "", *sides, (640, 480), (640, 480), transform=np.eye(2, 3))

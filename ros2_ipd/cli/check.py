@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic import Field
 from tyro.conf import Positional
 
-from ros2_ipd.cli.labels import LabelOptions
 from ros2_ipd.cli.outcome import JsonOption
+from ros2_ipd.cli.repeatable import LabelOptions
 
 
 class Options(JsonOption, LabelOptions):

@@ -45,4 +45,4 @@ def run(options: Options) -> int:
         file=sys.stderr,
     )
     parameters = options.model_dump(mode="json", include={"out", "page_port"}) | {"scene": SCENE, "window": 20}
-    return conclude(run_graph(parameters, extra=["demo_rover"]), options)
+    return conclude(run_graph(parameters, extra=["demo_rover"], gate_limit=options.max_ipd), options)

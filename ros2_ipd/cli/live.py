@@ -4,12 +4,12 @@ from pathlib import Path
 
 from pydantic import Field
 
-from ros2_ipd.cli.labels import LabelOptions
 from ros2_ipd.cli.outcome import OutcomeOptions, conclude
+from ros2_ipd.cli.repeatable import JudgingOptions, LabelOptions
 from ros2_ipd.settings.nodes import LiveSettings
 
 
-class Options(OutcomeOptions, LabelOptions, LiveSettings):
+class Options(OutcomeOptions, JudgingOptions, LabelOptions, LiveSettings):
     namespace: str = Field("", description="The nodes' namespace; give each camera its own.")
     params_file: Path | None = Field(None, description="A ROS parameter file. Flags override it.")
     use_sim_time: bool = Field(False, description="Stamp the status with /clock.")
@@ -24,7 +24,7 @@ def run(options: Options) -> int:
     parameters = options.model_dump(
         mode="json", include={*LiveSettings.model_fields, "use_sim_time"}, exclude_unset=True
     )
-    result = run_graph(parameters, options.namespace, options.params_file)
+    result = run_graph(parameters, options.namespace, options.params_file, gate_limit=options.max_ipd)
     if not (result.frames or result.skipped or options.as_json or options.gates):
         print("No frames came.")
         return 0

@@ -21,7 +21,7 @@ class JsonOption(Settings):
 
 class OutcomeOptions(JsonOption):
     max_ipd: float | None = Field(
-        None, ge=0, description="Exit with 1 unless the IPD's interval stays at or below this."
+        None, ge=0, description="Exit with 1 unless the IPD's interval stays at or below this, and the checks pass."
     )
     max_paired_ipd: float | None = Field(None, ge=0, description="The same for the paired IPD.")
 

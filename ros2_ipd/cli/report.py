@@ -6,18 +6,22 @@ from pydantic import Field
 from tyro.conf import Positional
 
 from ros2_ipd.cli.outcome import OutcomeOptions, conclude
+from ros2_ipd.cli.repeatable import JudgingOptions
 
 
-class Options(OutcomeOptions):
+class Options(OutcomeOptions, JudgingOptions):
     folder: Positional[Path] = Field(description="A run's folder, such as a monitor that was killed leaves.")
 
 
 def run(options: Options) -> int:
     from ros2_ipd.report.page import write_report
     from ros2_ipd.run.run import Run
+    from ros2_ipd.run.second_labels import SecondLabels
 
     saved = Run.open(options.folder)
     assert saved.folder
+    second_labels = SecondLabels(options.second_labels) if options.second_labels else None
+    saved.judge_by(options.waivers, options.max_ipd, second_labels)
     result = saved.result()
     write_report(saved.folder.path, saved.tally, result)
     return conclude(result, options)

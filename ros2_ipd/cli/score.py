@@ -6,12 +6,12 @@ from pathlib import Path
 from pydantic import Field
 from tyro.conf import Positional
 
-from ros2_ipd.cli.labels import LabelOptions
 from ros2_ipd.cli.outcome import OutcomeOptions, conclude
+from ros2_ipd.cli.repeatable import JudgingOptions, LabelOptions
 from ros2_ipd.settings.scoring import OfflineSettings
 
 
-class Options(OutcomeOptions, LabelOptions, OfflineSettings):
+class Options(OutcomeOptions, JudgingOptions, LabelOptions, OfflineSettings):
     sources: Positional[list[Path]] = Field(
         description="REAL SIM, each a folder or a bag; or one bag with both sides. Repeat REAL SIM for a campaign."
     )
@@ -21,8 +21,8 @@ def run(options: Options) -> int:
     from ros2_ipd.run.offline import score_sources
 
     settings = OfflineSettings(**options.model_dump(include=set(OfflineSettings.model_fields)))
-    with closing(score_sources(options.sources, settings)) as scored:
-        result = scored.save()
+    with closing(score_sources(options.sources, settings, options.max_ipd)) as scored:
+        result = scored.save(final=True)
         if options.out:
             from ros2_ipd.report.page import write_report
 

@@ -17,14 +17,17 @@ from ros2_ipd.camera.poses import Poses, format_poses
 from ros2_ipd.detect.detector import Detector
 from ros2_ipd.errors import FrameError, IpdError
 from ros2_ipd.files import replacing, write_whole
+from ros2_ipd.settings.scoring import StreamSettings
 from ros2_ipd.sources.bit_depth import bits_for, to_eight_bits
 from ros2_ipd.sources.capture import Capture
 from ros2_ipd.sources.images import encode_image
 from ros2_ipd.sources.labels.yolo import format_yolo
+from ros2_ipd.sources.opening import StreamFiles, open_streams
 from ros2_ipd.sources.recording import Recording
 from ros2_ipd.sources.sampling import sample_images
 
 CANDIDATES_PER_PICK, FEWEST_CANDIDATES = 10, 300
+LABELLED_TWICE = 10  # frames
 THUMBNAIL_SIZE = (32, 24)
 
 
@@ -65,6 +68,27 @@ def extract_frames(
         _zip_for_cvat(out, names)
         write_whole(out / "label_studio.json", json.dumps(tasks))
     return written
+
+
+def extract_to_label_twice(
+    source: Path, labels: Path | None, settings: StreamSettings, out: Path, count: int | None, bits: int | None
+) -> int:
+    """Write distinct views from among the frames whose first labels have rocks."""
+    source = source / "real" if (source / "real").is_dir() and (source / "sim").is_dir() else source
+    ((recording,),) = open_streams([StreamFiles((source,), labels)], ["real"], settings, ["truth"])
+    recording.captures = [capture for capture in recording.captures if _has_rocks(capture)]
+    if not recording.captures:
+        raise IpdError(f"{recording.source} has no labelled rocks. Give the first labels with --real-labels.")
+    recording.skipped.clear()
+    return extract_frames(recording, out, count or LABELLED_TWICE, None, bits or recording.bits)
+
+
+def _has_rocks(capture: Capture) -> bool:
+    load = capture.box_loader("truth")
+    try:
+        return bool(load and len(load(None)))
+    except FrameError:
+        return False
 
 
 def _images(recording: Recording, frames: Sequence[Capture], doing: str) -> Iterator[tuple[Capture, Array]]:

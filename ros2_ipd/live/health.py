@@ -8,7 +8,7 @@ from ros2_ipd.settings.nodes import MonitorSettings
 from ros2_ipd.stats.verdict import Verdict
 from ros2_ipd.stats.window import Level, Window
 
-FIDELITY_FIGURES = ("verdict", "ipd", "noise_floor", "paired_ipd", "bias", "agreement")
+FIDELITY_FIGURES = ("verdict", "ipd", "net_ipd", "noise_floor", "paired_ipd", "bias", "agreement")
 FIDELITY_COUNTS = ("pairs", "unpaired_real", "unpaired_sim")
 
 
@@ -18,19 +18,28 @@ class Health(NamedTuple):
     values: dict[str, object]
 
 
-def fidelity_health(result: Result, window: Window, settings: MonitorSettings) -> Health:
-    """The window's alarm, unless the verdict is withheld."""
+def fidelity_health(result: Result, window: Window, settings: MonitorSettings, without_simulator: int) -> Health:
+    """The window's alarm, unless the verdict is withheld or the simulator has stopped."""
+    latest = window.judgement
     values = {name: getattr(result, name) for name in (*FIDELITY_FIGURES, *FIDELITY_COUNTS)}
-    values |= {"window_ipd": window.summary.ipd, "window_agreement": window.agreement}
+    values |= {name: f"{check.status}: {check.text}" for name, check in result.checks.items()}
+    values |= {"advice": " ".join(result.advice[:1]), "window_verdict": latest.verdict}
+    values |= {"window_ipd": latest.summary.ipd, "window_agreement": window.agreement}
+    values |= {f"window_{name}": check.status for name, check in latest.checks.items()}
+    at_least_a_warning = max(window.level, Level.WARN)
+    if without_simulator:
+        return Health(
+            at_least_a_warning, f"The simulator has sent nothing for {without_simulator} real frames.", values
+        )
     if result.verdict is Verdict.WITHHELD:
-        return Health(max(window.level, Level.WARN), result.verdict_text, values)
+        return Health(at_least_a_warning, result.verdict_text, values)
     if window.agreement is not None:
-        found, limit = f"frames' detections agree by {window.agreement:.3f}", settings.alarm_agreement
-    elif window.summary.ipd is not None:
-        found, limit = f"frames have an IPD of {figure(window.summary, 'ipd')}", settings.alarm_ipd
+        found = _against(f"frames' detections agree by {window.agreement:.3f}", settings.alarm_agreement)
+    elif latest.summary.ipd is not None:
+        found = _against(f"frames have an IPD of {figure(latest.summary, 'ipd')}", settings.alarm_ipd)
     else:
-        return Health(Level.OK, "No rocks have been paired yet.", values)
-    return Health(window.level, f"The latest {found}, and the limit is {limit:g}.", values)
+        found = "" if window.cause else "No rocks have been paired yet."
+    return Health(window.level, f"{window.cause} {found}".strip(), values)
 
 
 def input_health(result: Result, trouble: str) -> Health:
@@ -44,7 +53,11 @@ def log_line(result: Result, window: Window) -> str:
     if result.agreement is not None:
         total, latest = f"Agreement {figure(result, 'agreement')}", window.agreement
     elif result.ipd is not None:
-        total, latest = f"IPD {figure(result, 'ipd')}", window.summary.ipd
+        total, latest = f"IPD {figure(result, 'ipd')}", window.judgement.summary.ipd
     else:
         return ""
     return f"{total} over {result.frames} frames; window {latest or 0:.3f} {window.level.name}"
+
+
+def _against(found: str, limit: float) -> str:
+    return f"The latest {found}, and the limit is {limit:g}."

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.live.progress import Progress
+from ros2_ipd.run.result import Result
 from ros2_ipd.run.run import Run
+from ros2_ipd.run.second_labels import SecondLabels
 from ros2_ipd.run.spec import BIT_DEPTHS, Spec, in_words
 from ros2_ipd.run.state import Checkpoint
 from ros2_ipd.settings.nodes import MonitorSettings
@@ -15,6 +17,7 @@ from ros2_ipd.stats.window import Window
 from ros2_ipd.table import ScoredFrame
 
 SCORER_SILENT = 4.0  # seconds
+STALLED = 1.0  # seconds without a frame
 LAST_FRAMES = 3.0  # seconds to wait for frames that the scorer says it has sent
 OTHER_CLASS = "The frames before these were scored under a class that proved wrong. Their files are in earlier/."
 
@@ -22,20 +25,22 @@ OTHER_CLASS = "The frames before these were scored under a class that proved wro
 class MonitoredRun:
     """A scorer with another spec begins another run, and the files of the one before move aside."""
 
-    def __init__(self, out: Path, settings: MonitorSettings) -> None:
+    def __init__(self, out: Path, settings: MonitorSettings, gate_limit: float | None = None) -> None:
         self.out, self._settings = out, settings
+        second_labels = SecondLabels(settings.second_labels) if settings.second_labels else None
         self.run = Run.resume(Spec(), out) if settings.resume else Run.start(Spec(), out)
         self._resuming = self.run.has_data
         """Until a frame has been added to the saved run."""
         if self._resuming and not self.run.checkpoint.scorer_id:
             self.run.close()
             raise IpdError(f"Cannot resume {out}: it was started by `ipd score`, and not by the monitor.")
+        self.run.judge_by(settings.waivers, gate_limit, second_labels)
         self.run.partial = bool(settings.sources)
         self.window = self._new_window()
         self.scorer: Progress | None = None
         """Its last heartbeat."""
         self.unsaved = False
-        self._heard_at = time.monotonic()
+        self._heard_at = self._frame_at = time.monotonic()
         self._finished_at: float | None = None
         self._former_scorers: set[str] = set()
         self._class_revisions: int | None = None
@@ -57,11 +62,18 @@ class MonitoredRun:
                 self.run.add(frame)
                 self.window.add(frame)
             self.unsaved, self._resuming = True, False
+            self._frame_at = self._frame_at if frame.is_lost else time.monotonic()
         self._count_skips(progress)
 
     @property
     def scorer_is_silent(self) -> bool:
         return time.monotonic() - self._heard_at > SCORER_SILENT
+
+    @property
+    def frames_without_simulator(self) -> int:
+        """How many real frames have come since the simulator's last, if that is half a window and it had begun."""
+        count = self.scorer.unanswered if self.scorer and self.scorer.sequence else 0
+        return count if count >= self._settings.window // 2 and time.monotonic() - self._frame_at > STALLED else 0
 
     def replay_has_ended(self) -> bool:
         """If so, the run is no longer partial."""
@@ -81,13 +93,14 @@ class MonitoredRun:
             return False
         return not self.scorer.stopped or self.run.checkpoint.frames < self.scorer.sequence
 
-    def save(self, report: bool) -> None:
-        result = self.run.save()
+    def save(self, report: bool, final: bool = False) -> Result:
+        result = self.run.save(final)
         self.unsaved = False
         if report:
             from ros2_ipd.report.page import write_report  # matplotlib would slow the start
 
             write_report(self.out, self.run.tally, result)
+        return result
 
     def reset(self, spec: Spec | None = None) -> None:
         """Save this run, and count from nothing."""

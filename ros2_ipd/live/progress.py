@@ -31,6 +31,8 @@ class Progress(Record):
     received: int = 0
     answered: int = 0
     """Real images that have reached the scorer, and frames that it has scored or given up on."""
+    unanswered: int = 0
+    """Real images since the simulator's last."""
     bits_measured: bool = False
     """Whether the spec's bit depths come from a live frame, and so may differ in a restarted scorer."""
     class_revisions: int = 0

@@ -6,7 +6,10 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Protocol
+
+import numpy as np
 
 from ros2_ipd.arrays import Array, size_of
 from ros2_ipd.boxes import Boxes
@@ -19,8 +22,10 @@ from ros2_ipd.scoring.survey import survey_plans
 from ros2_ipd.settings.nodes import PlayerSettings
 from ros2_ipd.settings.scoring import Key
 from ros2_ipd.skips import Skip
-from ros2_ipd.sources.capture import FramePair
+from ros2_ipd.sources.capture import Capture, FramePair
+from ros2_ipd.sources.lost import LostFrame
 from ros2_ipd.sources.plan import Plan, plan_real_side, plan_sources
+from ros2_ipd.sources.topic_watch import REAL
 from ros2_ipd.stamps import SECOND
 
 UNANSWERED = UNDER_WAY + 1  # frames
@@ -41,7 +46,7 @@ class Outlets(Protocol):
 
     def announce(self, progress: Progress) -> None: ...
 
-    def send(self, frame: FramePair, contents: Contents) -> None: ...
+    def send(self, stamp: int, name: str, contents: Contents) -> None: ...
 
     def ask_simulator(self, frame: FramePair) -> None:
         """Send the real camera's calibration and pose."""
@@ -106,10 +111,13 @@ class Replay:
 
     def _play_stream(self, plan: Plan, stream: int, outlets: Outlets) -> None:
         self._wait(lambda: self._ready_for == stream and outlets.connected)
-        previous_stamp, due = plan.frames[0].stamp, time.monotonic()
-        for frame in plan.frames:
+        previous_stamp, due = plan.steps[0].stamp, time.monotonic()
+        for frame in plan.steps:
+            if isinstance(frame, LostFrame):
+                self._send_lost(frame, outlets)
+                continue
             try:
-                contents = self._read(frame)
+                contents = self._read(frame.real, frame.sim)
             except FrameError as error:
                 self._faults[error.reason] += 1
                 self._first_faults.setdefault(error.reason, str(error))
@@ -121,15 +129,26 @@ class Replay:
                 previous_stamp, due = frame.stamp, max(due + step, time.monotonic() - CATCH_UP)
             if self._stop.wait(max(0, due - time.monotonic())):
                 return
-            outlets.send(frame, contents)
+            outlets.send(frame.stamp, frame.name, contents)
             self._sent += 1
             if self._in_lock_step:
                 self._await_simulator(frame, outlets)
         self._wait(lambda: self._answered >= self._sent)
 
-    def _read(self, frame: FramePair) -> Contents:
+    def _send_lost(self, frame: LostFrame, outlets: Outlets) -> None:
+        """Its real side alone, or a blank in its place. It needs fewer topics, and must not overtake the others."""
+        try:
+            contents = self._read(frame.real) if frame.real else {}
+        except FrameError:
+            contents, frame = {}, replace(frame, real=None)
+        self._wait(lambda: self._answered >= self._sent)
+        if not self._stop.is_set():
+            outlets.send(frame.stamp, frame.marked_name, contents or {REAL: np.zeros((1, 1), np.uint8)})
+            self._sent += 1
+
+    def _read(self, *captures: Capture) -> Contents:
         contents: Contents = {}
-        for side, capture in zip(self._settings.replayed, (frame.real, frame.sim), strict=False):
+        for side, capture in zip(self._settings.replayed, captures, strict=False):
             contents[side, "image"] = pixels = capture.image_loader()()
             for part in self._settings.recorded_parts:
                 load = capture.box_loader(part)

@@ -1,16 +1,20 @@
 """What the scorer node does: messages in, each frame's rows and the run's progress out."""
 
+import math
 import threading
 import time
 import uuid
 from collections import Counter
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from dataclasses import replace
 from functools import partial
 
 from ros2_ipd.errors import FrameError
 from ros2_ipd.fingerprint import sample_fingerprint
 from ros2_ipd.live.clock_watch import ClockWatch
 from ros2_ipd.live.frame_queue import FrameQueue
+from ros2_ipd.live.lost_watch import LostWatch
 from ros2_ipd.live.progress import Progress
 from ros2_ipd.run.describe import RECORDED, TOPICS, describe_method, describe_topics
 from ros2_ipd.run.spec import BIT_DEPTHS, SimulatorSpec, Spec
@@ -24,7 +28,8 @@ from ros2_ipd.sources.bags.messages import Topic
 from ros2_ipd.sources.capture import FramePair, Message
 from ros2_ipd.sources.decoding import message_loader
 from ros2_ipd.sources.live import Outcomes, Synchronizer
-from ros2_ipd.sources.topic_watch import REAL, TopicWatch
+from ros2_ipd.sources.lost import LostFrame, read_marked_name
+from ros2_ipd.sources.topic_watch import REAL, SIM, TopicWatch
 
 SILENCE = 2.5  # seconds without a whole frame before the cause is named
 FAULT_SHOWN = 5.0  # seconds
@@ -65,7 +70,7 @@ class LiveScorer:
 
     @property
     def idle(self) -> bool:
-        return self._queue.idle
+        return self._queue.idle and not self._lost_under_way
 
     def on_message(self, key: Key, topic: Topic, data: bytes) -> None:
         side, part = key
@@ -75,11 +80,19 @@ class LiveScorer:
         from_player = self.replay is not None and (side == "real" or not self.in_lock_step)
         if part == "image" and not from_player:  # which sends no repeats
             message.fingerprint = sample_fingerprint(data)
+        self._watch.add(key, message.stamp, message.arrived)
+        if key == SIM:
+            self._unanswered = 0
         if key == REAL:
             self._received += 1
-            if from_player:
-                message.name = topic.decode(data).header.frame_id
-        self._watch.add(key, message.stamp, message.arrived)
+            self._unanswered += 0 if from_player else 1
+        if key == REAL and from_player:
+            message.name = topic.decode(data).header.frame_id
+            if marked := read_marked_name(message.name, message.stamp):
+                lost, message.has_no_twin = marked
+                if not message.has_no_twin:  # a blank, which no boxes follow
+                    self._submit_lost(lost)
+                    return
         self._take(self._frames.add(side, part, message))
 
     def on_replay(self, replay: Progress) -> None:
@@ -106,6 +119,8 @@ class LiveScorer:
         now = time.monotonic()
         ended = self.replay and self.replay.finished
         self._take(self._frames.finish(now) if ended else self._frames.expire(now))
+        for lost in self._lost.take(now, measure=self.idle):
+            self._submit_lost(lost)
 
     def progress(self) -> Progress:
         replay = self.replay or Progress(run_id="")
@@ -126,6 +141,7 @@ class LiveScorer:
                 stream=replay.stream,
                 received=self._received,
                 answered=self._answered,
+                unanswered=self._unanswered,
                 bits_measured=self._measures_bits,
                 class_revisions=self._scorer.classes.revisions,
             )
@@ -142,6 +158,8 @@ class LiveScorer:
         if not self.replay:
             self._take(self._frames.finish(time.monotonic()))
             self._queue.drop_waiting()
+            for lost in self._lost.take(math.inf, measure=False):
+                self._submit_lost(lost)
 
     def close(self) -> None:
         self._scorer.close()
@@ -149,7 +167,7 @@ class LiveScorer:
     def _begin_run(self, replay: Progress | None) -> None:
         self.replay = replay
         self._run_id = replay.run_id if replay else uuid.uuid4().hex
-        self._sequence = self._received = self._answered = 0
+        self._sequence = self._received = self._answered = self._unanswered = self._lost_under_way = 0
         self._skipped: Counter[Skip] = Counter()
         self._begin_stream()
 
@@ -157,6 +175,7 @@ class LiveScorer:
         settings, replay = self._settings, self.replay
         self._scorer.begin(replay.survey if replay and replay.survey else Survey())
         self._watch, self._clocks, self._whole_at = TopicWatch(self._topics, settings), ClockWatch(), time.monotonic()
+        self._lost = LostWatch()
         memory = settings.queue_megabytes * 2**20
         self._frames: Synchronizer | LockStep
         if replay and replay.spec.simulator != SimulatorSpec(name=RECORDED):
@@ -168,11 +187,35 @@ class LiveScorer:
 
     def _take(self, outcomes: Outcomes) -> None:
         for outcome in outcomes:
+            if isinstance(outcome, LostFrame) and (marked := read_marked_name(outcome.name, outcome.stamp)):
+                self._submit_lost(replace(marked[0], real=outcome.real))  # which the player has counted
+                continue
+            if isinstance(outcome, FramePair | LostFrame) and not self.replay:
+                self._lost.add(outcome)
             if isinstance(outcome, SkippedFrame):
                 self._skip(outcome.reason)
             else:
                 self._whole_at = time.monotonic()
                 self._queue.add(outcome)
+
+    def _submit_lost(self, frame: LostFrame) -> None:
+        with self._lock:
+            self._lost_under_way += 1
+        self._scorer.submit(frame).add_done_callback(self._on_lost_done)
+
+    def _on_lost_done(self, future: Future[FrameWithViews]) -> None:
+        try:
+            self._publish(future.result(), answers=1 if self.replay else 0)
+            with self._lock:
+                self._lost_under_way -= 1
+        except Exception as error:
+            self._on_error(error)
+
+    def _publish(self, scored: FrameWithViews, answers: int) -> None:
+        with self._lock:
+            self._sequence += 1
+            self._answered += answers
+        self._on_frame(scored, self.progress())
 
     def _skip(self, reason: Skip) -> None:
         with self._lock:
@@ -184,10 +227,7 @@ class LiveScorer:
             self._fault, self._fault_at = str(outcome), time.monotonic()
             self._skip(outcome.reason)
             return
-        with self._lock:
-            self._sequence += 1
-            self._answered += 1
-        self._on_frame(outcome, self.progress())
+        self._publish(outcome, answers=1)
         if not self.replay:  # a recording is checked as a whole
             self._clocks.add(outcome, None if self._settings.align == "index" else frame.stamp - frame.sim.stamp)
 

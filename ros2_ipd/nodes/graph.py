@@ -27,7 +27,11 @@ logger = logging.getLogger(__name__)
 
 
 def run_graph(
-    parameters: Mapping[str, Any], namespace: str = "", params_file: Path | None = None, extra: Sequence[str] = ()
+    parameters: Mapping[str, Any],
+    namespace: str = "",
+    params_file: Path | None = None,
+    extra: Sequence[str] = (),
+    gate_limit: float | None = None,
 ) -> "Result":
     """Run the monitor here and each other node in a process of its own, until any of them ends."""
     if not re.fullmatch(r"/?([A-Za-z_]\w*(/|$))*", namespace, re.ASCII):
@@ -49,7 +53,7 @@ def run_graph(
             args += ["-r", f"{name}:={replacement}"]
         children = _Children([*(name for name in by_node if name != "monitor"), *extra], args)
         try:
-            monitor = spin(lambda: children.tie_to(Monitor()), args, on_done=children.terminate)
+            monitor = spin(lambda: children.tie_to(Monitor(gate_limit)), args, on_done=children.terminate)
         finally:
             children.stop()
     for node, status in children.ended.items():

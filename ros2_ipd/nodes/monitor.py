@@ -5,6 +5,7 @@ import os
 import tempfile
 import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,20 +23,22 @@ from ros2_ipd.nodes.recorded import read_any_format
 from ros2_ipd.nodes.shell import FRAME_HISTORY, HISTORY, TICK, IpdNode, latched, main
 from ros2_ipd.report.server import serve_page
 from ros2_ipd.report.summary import summary_text
+from ros2_ipd.run.result import Result
 from ros2_ipd.run.spec import Spec
 from ros2_ipd.run.state import STATE
 from ros2_ipd.settings.nodes import MonitorSettings
+from ros2_ipd.stats.window import Level
 
 LOG_EVERY, DIAGNOSE_EVERY = 1.0, 0.5  # seconds
-SHARE_OF_A_CORE = 0.04  # for working out the figures
-LONGEST_PAUSE = 0.25  # seconds between two statuses, while frames come
+SHARE_OF_A_CORE = 0.06  # for working out the figures
+LONGEST_PAUSE = 2.0  # seconds between two statuses, while frames come
 
 
 class Monitor(IpdNode[MonitorSettings]):
-    def __init__(self) -> None:
+    def __init__(self, gate_limit: float | None = None) -> None:
         super().__init__("monitor", MonitorSettings)
         settings = self.settings
-        self._monitored = MonitoredRun(settings.out or self._default_folder(), settings)
+        self._monitored = MonitoredRun(settings.out or self._default_folder(), settings, gate_limit)
         self.get_logger().info(f"Results go to {self._monitored.out}")
         self._statuses = self.create_publisher(IpdStatus, "ipd/status", latched())
         self._specs = self.create_publisher(String, "ipd/spec", latched())
@@ -72,7 +75,7 @@ class Monitor(IpdNode[MonitorSettings]):
 
     def _on_heartbeat(self, message: RunState) -> None:
         progress = results.progress_of(message)
-        self._stale |= progress != self._monitored.scorer
+        self._stale |= progress != self._monitored.scorer or bool(self._monitored.frames_without_simulator)
         with self._lock:
             self._monitored.on_heartbeat(progress)
 
@@ -89,11 +92,12 @@ class Monitor(IpdNode[MonitorSettings]):
         if monitored.replay_has_ended():
             self.done.set()
 
-    def _publish_status(self) -> None:
+    def _publish_status(self, result: Result | None = None) -> None:
         run, window = self._monitored.run, self._monitored.window
-        self._stale, self.result = False, run.result()
-        window.update()
-        self._statuses.publish(results.status_message(self.result, window, self._header()))
+        self._stale, self.result = False, result or run.result()
+        window.update(replace(run.terms, gate_limit=None))
+        alarm = max(window.level, Level.WARN if self._monitored.frames_without_simulator else Level.OK)
+        self._statuses.publish(results.status_message(self.result, window, alarm, self._header()))
         if run.spec != self._published_spec:
             self._published_spec = run.spec
             self._specs.publish(String(data=run.spec.model_dump_json()))
@@ -104,7 +108,9 @@ class Monitor(IpdNode[MonitorSettings]):
         if monitored.scorer_is_silent:
             trouble = "The scorer is silent."
         return {
-            "fidelity": fidelity_health(self.result, monitored.window, self.settings),
+            "fidelity": fidelity_health(
+                self.result, monitored.window, self.settings, monitored.frames_without_simulator
+            ),
             "input": input_health(self.result, self._disk_trouble or trouble),
         }
 
@@ -142,7 +148,7 @@ class Monitor(IpdNode[MonitorSettings]):
         from ros2_ipd.report.page import Banner, render_page
 
         with self._lock:
-            tally, result = copy.deepcopy(self._monitored.run.tally), self._monitored.run.result()
+            tally, result = copy.deepcopy(self._monitored.run.tally), self.result
         fidelity, inputs = self._health().values()
         return render_page(tally, result, Banner(fidelity.level.name, fidelity.message, inputs.message))
 
@@ -153,9 +159,7 @@ class Monitor(IpdNode[MonitorSettings]):
         if self._server:
             self._server.shutdown()
             self._server.server_close()
-        self._publish_status()
-        if monitored.run.has_data:
-            monitored.save(report=True)
+        self._publish_status(monitored.save(report=True, final=True) if monitored.run.has_data else None)
         monitored.run.close()
 
 

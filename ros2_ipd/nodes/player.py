@@ -59,10 +59,10 @@ class Player(IpdNode[PlayerSettings]):
     def announce(self, progress: Progress) -> None:
         self._replays.publish(results.progress_message(progress))
 
-    def send(self, frame: FramePair, contents: Contents) -> None:
+    def send(self, stamp: int, name: str, contents: Contents) -> None:
         if self.count_publishers(self._scorer.topic_name) > 1:  # another scorer would take these frames for a robot's
             raise IpdError(SHARED_TOPICS.format(topic=self._scorer.topic_name))
-        head = convert.header(frame.stamp, frame.name)
+        head = convert.header(stamp, name)
         for key, content in contents.items():
             self._outlets[key].publish(
                 convert.boxes_message(content, head)

@@ -12,13 +12,14 @@ from std_msgs.msg import Header
 from ros2_ipd.arrays import Array
 from ros2_ipd.live.health import Health
 from ros2_ipd.live.progress import OWN_FIELDS, Progress
-from ros2_ipd.msg import IpdFrame, IpdStatus, RockCrop, RockTable, RunState, SkipCount
+from ros2_ipd.msg import CheckStatus, IpdFrame, IpdStatus, RockCrop, RockTable, RunState, SkipCount
 from ros2_ipd.nodes.convert import byte_array, header, stamp_of
 from ros2_ipd.run.format_1 import paired_rocks
-from ros2_ipd.run.result import Result
+from ros2_ipd.run.result import Check, Result, checks_of
+from ros2_ipd.settings.judging import CheckName
 from ros2_ipd.skips import Skip
-from ros2_ipd.stats.window import Window
-from ros2_ipd.table import COLUMNS, CloseUp, Rocks, ScoredFrame
+from ros2_ipd.stats.window import Level, Window
+from ros2_ipd.table import COLUMNS, CloseUp, Look, Rocks, ScoredFrame
 
 
 def progress_message(progress: Progress) -> RunState:
@@ -62,6 +63,9 @@ def frame_message(frame: ScoredFrame, progress: Progress) -> IpdFrame:
         sim_rocks=_table_message(frame.sim),
         sim_width=frame.sim_size[0],
         sim_height=frame.sim_size[1],
+        look=_sequence(np.array(frame.look)),
+        stands_for=frame.stands_for,
+        unconfirmed=frame.unconfirmed,
         transform=[] if frame.transform is None else _sequence(frame.transform),
     )
 
@@ -85,26 +89,33 @@ def frame_of(message: IpdFrame, stream: int) -> ScoredFrame:
         detected=message.detected,
         agreed=message.agreed,
         close_ups=[CloseUp(crop.pair, bytes(crop.real_jpeg), bytes(crop.sim_jpeg)) for crop in message.crops],
+        look=Look(*message.look),
+        stands_for=message.stands_for,
+        unconfirmed=message.unconfirmed,
         stream=stream,
     )
 
 
-def status_message(result: Result, window: Window, head: Header) -> IpdStatus:
+def status_message(result: Result, window: Window, alarm: Level, head: Header) -> IpdStatus:
+    latest = window.judgement
     values: dict[str, Any] = dict(result) | {
         "header": head,
         "format": IpdStatus.FORMAT__DEFAULT,
         "verdict": result.verdict.value,
         "skipped": _skip_counts(result.skipped),
-        "window_ipd": window.summary.ipd,
-        "window_ipd_interval": window.summary.ipd_interval,
-        "window_noise_floor": window.summary.noise_floor,
+        "window_ipd": latest.summary.ipd,
+        "window_ipd_interval": latest.summary.ipd_interval,
+        "window_noise_floor": latest.summary.noise_floor,
         "window_agreement": window.agreement,
-        "alarm": int(window.level),
+        "alarm": int(alarm),
+        "checks": _check_messages(result.checks),
+        "window_verdict": latest.verdict.value,
+        "window_checks": _check_messages(checks_of(latest)),
         "labels": result.settings.labels if result.settings else "",
     }
     message = IpdStatus()
     for name in message.get_fields_and_field_types():
-        unknown = [math.nan, math.nan] if name.endswith("interval") else math.nan
+        unknown = [math.nan, math.nan] if name.endswith(("interval", "range")) else math.nan
         setattr(message, name, unknown if values[name] is None else values[name])
     return message
 
@@ -121,6 +132,10 @@ def diagnostics_message(health: Mapping[str, Health], hardware_id: str, head: He
         for name, (level, message, values) in health.items()
     ]
     return DiagnosticArray(header=head, status=statuses)
+
+
+def _check_messages(checks: Mapping[CheckName, Check]) -> list[CheckStatus]:
+    return [CheckStatus(name=name, status=check.status.value, text=check.text) for name, check in checks.items()]
 
 
 def _skip_counts(skipped: Mapping[Skip, int]) -> list[SkipCount]:

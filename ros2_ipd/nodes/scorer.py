@@ -77,7 +77,7 @@ class Scorer(IpdNode[ScorerSettings]):
 
     def _publish_frame(self, scored: FrameWithViews, progress: Progress) -> None:
         self._frames.publish(results.frame_message(scored.frame, progress))
-        if self._overlays.get_subscription_count():
+        if self._overlays.get_subscription_count() and not scored.frame.is_lost:
             self._overlays.publish(convert.image_message(overlay(*scored), convert.header(scored.frame.stamp)))
 
     def close(self) -> None:

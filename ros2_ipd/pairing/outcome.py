@@ -21,6 +21,8 @@ class Pairing:
     """The natural logarithm of the odds against chance."""
     size_ratio: float = 1.0
     """The side of a typical simulated box over its real partner's, after registration."""
+    unconfirmed: bool = False
+    """Whether a method that cannot refuse has paired boxes whose layout does not bear that out."""
 
 
 REFUSALS = {

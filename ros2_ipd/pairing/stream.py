@@ -1,12 +1,14 @@
 """Pair the frames of a stream, by whichever method the user chose."""
 
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
 from ros2_ipd.arrays import Floats, Ints
-from ros2_ipd.boxes import Boxes, areas, centres_of
+from ros2_ipd.boxes import Boxes, areas, carry, centres_of
 from ros2_ipd.errors import FrameError
+from ros2_ipd.pairing.affine import fit_affine
 from ros2_ipd.pairing.outcome import Pairing
 from ros2_ipd.pairing.published import pair_as_published
 from ros2_ipd.pairing.ransac import pair_boxes
@@ -18,6 +20,7 @@ PRIOR_FITS = 5  # the prior is the median of so many recent transforms
 PAIRS_TO_GIVE_PRIOR = 3  # fewer do not fix an affine map
 PAIRS_TO_NEED_NO_PRIOR = 6
 PAIRS_FOR_SPREAD = 3  # fewer say too little of the zoom between two layouts
+UNEXPLAINED = 0.2  # of a layout's variance; parallax leaves far less after an affine map, and chance far more
 
 
 class StreamPairer:
@@ -36,7 +39,9 @@ class StreamPairer:
             pairing = pair_as_published(real.xyxy, sim.xyxy)
             real_rows, sim_rows = pairing.pairs.T
             same_class = real.classes[real_rows] == sim.classes[sim_rows]
-            return _with_size_ratio(real, sim, pairing.pairs[same_class], pairing.refusal)
+            pairing = _registered(real, sim, pairing.pairs[same_class], pairing.refusal)
+            by_chance = pair_boxes(real.xyxy, sim.xyxy, size, sim_image_size=sim_size).refusal == Skip.PAIRING_NO_FIT
+            return replace(pairing, unconfirmed=by_chance and len(pairing.pairs) > 0)
 
         def pair(prior: Floats | None) -> Pairing:
             return pair_boxes(
@@ -71,12 +76,19 @@ def pair_by_id(real: Boxes, sim: Boxes) -> Pairing:
     real_rows, sim_rows = row_by_id["real"], row_by_id["simulated"]
     pairs = [(row, sim_rows[key]) for key, row in real_rows.items() if key in sim_rows]
     refusal = "pairing_no_fit" if len(real) and len(sim) and not pairs else ""
-    return _with_size_ratio(real, sim, np.array(pairs, np.int64).reshape(-1, 2), refusal)
+    return _registered(real, sim, np.array(pairs, np.int64).reshape(-1, 2), refusal)
 
 
-def _with_size_ratio(real: Boxes, sim: Boxes, pairs: Ints, refusal: str) -> Pairing:
-    real_rows, sim_rows = pairs.T
-    return Pairing(pairs, refusal, size_ratio=_size_ratio(real.xyxy[real_rows], sim.xyxy[sim_rows]))
+def _registered(real: Boxes, sim: Boxes, pairs: Ints, refusal: str) -> Pairing:
+    """Pairs that were found without a map, with the one that fits them."""
+    if not len(pairs):
+        return Pairing(pairs, refusal)
+    real_xyxy, sim_xyxy = real.xyxy[pairs[:, 0]], sim.xyxy[pairs[:, 1]]
+    places = centres_of(real_xyxy)
+    transform = fit_affine(centres_of(sim_xyxy), places)
+    misfit = (places - centres_of(carry(sim_xyxy, transform))).var(axis=0).sum()
+    unconfirmed = bool(misfit > UNEXPLAINED * places.var(axis=0).sum() + 1)
+    return Pairing(pairs, refusal, transform, size_ratio=_size_ratio(real_xyxy, sim_xyxy), unconfirmed=unconfirmed)
 
 
 def _size_ratio(real: Floats, sim: Floats) -> float:

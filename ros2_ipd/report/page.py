@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader
 
 from ros2_ipd.files import write_whole
 from ros2_ipd.report import figures
-from ros2_ipd.report.summary import figure
+from ros2_ipd.report.summary import figure, net_ipd_text
 from ros2_ipd.run.folder import REPORT
 from ros2_ipd.run.result import Result
 from ros2_ipd.stats.tally import Tally
@@ -39,6 +39,7 @@ def render_page(tally: Tally, result: Result, live: Banner | None = None) -> str
         rocks=tally.breakdown.worst_rocks(WORST_ROCKS),
         recipe=_recipe(result),
         figure=figure,
+        net_ipd=net_ipd_text(result),
         live=live,
     )
 
@@ -54,5 +55,7 @@ def _recipe(result: Result) -> dict[str, object]:
         recipe |= {"simulator": simulator.name, "scene": simulator.scene, **simulator.values, **simulator.options}
     if result.settings:
         recipe |= result.settings.model_dump()
+    waivers = [name if limit is None else f"{name}={limit:g}" for name, limit in result.criteria.waivers.items()]
+    recipe |= {"waive": ", ".join(waivers), "second_labels": ", ".join(result.criteria.second_labels)}
     recipe["ros2_ipd"] = result.version
     return {name: value for name, value in recipe.items() if value not in (None, "")}

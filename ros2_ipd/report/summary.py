@@ -5,6 +5,7 @@ from collections import Counter
 from ros2_ipd.run.ranking import RankedRun, Ranking
 from ros2_ipd.run.result import Result
 from ros2_ipd.skips import describe_skips
+from ros2_ipd.stats.checks import Status
 from ros2_ipd.stats.verdict import Verdict
 from ros2_ipd.text import printable
 
@@ -23,17 +24,41 @@ def summary_text(result: Result) -> str:
     rows["Detector"] = result.detector
     if result.tag:
         rows["Tag"] = result.tag
-    lines = [result.verdict_text, "", *(f"  {name:<11} {text}" for name, text in rows.items())]
+    lines = [result.verdict_text, "", *(f"  {name:<11} {text}" for name, text in rows.items() if text)]
+    if result.verdict is not Verdict.NO_LABELS:
+        lines += [
+            "",
+            *(f"  {name:<17} {_shown(check.status):<10} {check.text}" for name, check in result.checks.items()),
+            "",
+        ]
+        lines += [
+            f"{'Fix first' if number == 0 else 'Then'}: {sentence}" for number, sentence in enumerate(result.advice)
+        ]
     lines += [f"Note: {note}" for note in result.notes if note not in result.verdict_text]
     if result.partial:
         lines.append("Note: this is part of the input only. Run again with --resume to finish.")
-    return printable("\n".join(lines))
+    return printable("\n".join(lines).strip())
+
+
+def _shown(status: Status) -> str:
+    return {Status.FAIL: "FAIL", Status.NOT_APPLICABLE: "-"}.get(status, status.value)
+
+
+def net_ipd_text(result: Result) -> str:
+    """The IPD net of label error, or the range in which it lies. Nothing where that is the IPD itself."""
+    error = f"{result.label_error or 0:.1%} of a box at each edge"
+    if result.net_ipd is not None:
+        return f"{figure(result, 'net_ipd')}, for a label error of {error}"
+    if result.net_ipd_range and result.net_ipd_range[0] != result.net_ipd_range[1]:
+        return "{:.3f} to {:.3f}".format(*result.net_ipd_range) + f", for a label error of up to {error}"
+    return ""
 
 
 def _figure_rows(result: Result) -> dict[str, str]:
     twinned, missed = result.paired_real_share or 0, result.missed_on_both_share or 0
     return {
         "IPD": f"{figure(result, 'ipd')}, noise floor {figure(result, 'noise_floor')}",
+        "Net IPD": net_ipd_text(result),
         "Paired IPD": figure(result, "paired_ipd"),
         "Bias": f"{figure(result, 'bias')}, simulated minus real",
         "Mean IoU": f"{figure(result, 'mean_iou_real')} real, {figure(result, 'mean_iou_sim')} simulated",
@@ -63,12 +88,20 @@ def ranking_text(ranking: Ranking) -> str:
     for place, entry in enumerate(ranking.runs, 1):
         name = f"{entry.run} ({entry.tag})" if entry.tag else entry.run
         lines.append(f"{place}. {name}: IPD {figure(entry, 'ipd')}, paired {figure(entry, 'paired_ipd')}")
+        if entry.net_ipd is not None:
+            lines[-1] += f", net {figure(entry, 'net_ipd')}"
+        if entry.own_pairs != entry.pairs:
+            lines[-1] += f"; {entry.own_ipd:.3f} on all its {entry.own_pairs} rocks"
         if entry.verdict is Verdict.WITHHELD:
             lines.append(f"   Not ranked. {entry.verdict_text}")
             continue
-        if place > 1:
+        lines.append("   " + ", ".join(f"{name} {_shown(check.status)}" for name, check in entry.checks.items()))
+        lines += [
+            f"   Ranked below those that pass {name}. {entry.checks[name].text}" for name in entry.disqualified_by
+        ]
+        if place > 1 and entry.is_ranked:
             lines.append(_difference_line(entry, "over_best", 1))
-        if place > 2:
+        if place > 2 and entry.is_ranked:
             lines.append(_difference_line(entry, "over_previous", place - 1))
     lines += [f"Detector: {ranking.detector}", *(f"Note: {note}" for note in ranking.notes)]
     return printable("\n".join(lines))

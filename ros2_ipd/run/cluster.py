@@ -101,7 +101,7 @@ def _await(future: Any, client: Any) -> Run:
 
 def _score(shard: Shard, job: _Job) -> Run:
     with _one_at_a_time:
-        scorer, run = _scorer(job), Run(Spec())
+        scorer, run = _scorer(job), Run(Spec(), keeps_rows=True)
         for frame in score_shard(shard, _plan(shard.files, job), scorer, job.settings.strict):
             run.add(frame)
         run.spec = Spec(method=describe_method(scorer, job.settings))  # merging refuses another back end or precision

@@ -1,6 +1,7 @@
 """The parts of a run's spec, from the things that they describe."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from ros2_ipd.fingerprint import fingerprint
@@ -38,12 +39,13 @@ def describe_method(scorer: FrameScorer, settings: StreamSettings) -> Method:
 
 
 def describe_stream(plan: Plan) -> Stream:
+    real = _source(plan.real, plan.files.source("real"))
     if plan.sim:
-        return Stream(real=_source(plan.real), sim=_source(plan.sim))
+        return Stream(real=real, sim=_source(plan.sim, plan.files.source("sim")))
     poses, calibration = plan.real.poses, plan.real.calibration
     assert poses
     camera = fingerprint([poses.stamps.tobytes(), poses.values.tobytes(), repr(calibration)])
-    return Stream(real=_source(plan.real), sim=Source(name=IN_LOCK_STEP, content={"poses and calibration": camera}))
+    return Stream(real=real, sim=Source(name=IN_LOCK_STEP, content={"poses and calibration": camera}))
 
 
 def describe_topics(topics: Mapping[Key, str]) -> Stream:
@@ -55,10 +57,11 @@ def describe_topics(topics: Mapping[Key, str]) -> Stream:
     return Stream(real=real, sim=sim)
 
 
-def _source(recording: Recording) -> Source:
+def _source(recording: Recording, path: Path) -> Source:
     parts: list[Part] = ["image", *recording.captures[0].parts]
     return Source(
         name=recording.source,
+        path=printable(path),
         labels=recording.labels or None,
         topics=recording.topics,
         content={CONTENT[part]: recording.fingerprint(part) for part in parts},

@@ -1,7 +1,7 @@
 """The folder that a run writes to. An earlier run's files are moved aside, never overwritten."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -49,11 +49,15 @@ class RunFolder:
                 os.fsync(stream.fileno())
         return {name: self.file_bytes[name] + len(text) for name, text in texts.items()}
 
-    def read(self, name: str) -> bytes:
-        """The part of a file that counts."""
+    def lines(self, name: str) -> Iterator[bytes]:
+        """Those that count."""
         self.require_whole(name)
+        left = self.file_bytes[name]
         with (self.path / name).open("rb") as stream:
-            return stream.read(self.file_bytes[name])
+            for line in stream:
+                if (left := left - len(line)) < 0:
+                    return
+                yield line
 
     def require_whole(self, name: str) -> None:
         file = self.path / name

@@ -4,18 +4,68 @@ from collections.abc import Mapping
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.run.result import Result
-from ros2_ipd.stats.verdict import UNDECIDED
+from ros2_ipd.settings.judging import CheckName
+from ros2_ipd.stats.checks import Status
+from ros2_ipd.stats.verdict import OF_THE_SCORES, Verdict
+
+MUST_BE_DECIDED: tuple[CheckName, ...] = ("look", "coverage")  # so that starving a check is no way to pass
+NARROW = 0.002  # a range of label error that is no wider settles nothing
 
 
 def failed_gates(result: Result, limits: Mapping[str, float]) -> list[str]:
-    """A sentence for each figure whose interval reaches over its limit. Raises where there is no verdict to go by."""
-    if limits and result.partial:
-        raise IpdError("The gate cannot decide. The run is unfinished.")
-    if limits and result.verdict in UNDECIDED:
-        raise IpdError(f"The gate cannot decide. {result.verdict_text}")
-    highs = {name: getattr(result, f"{name}_interval")[1] for name in limits}
-    return [
-        f"{name} may be as high as {high:.3f}, over {limits[name]:g}."
-        for name, high in highs.items()
-        if high > limits[name]
+    """A sentence for each reason to fail. Raises where the gate can neither fail nor pass."""
+    if not limits:
+        return []
+    if result.partial:
+        raise _undecided("The run is unfinished.")
+    if result.verdict in (Verdict.WITHHELD, Verdict.NO_LABELS):
+        raise _undecided(result.verdict_text)
+    failures = [
+        f"{name}: {check.text}"
+        for name, check in result.checks.items()
+        if check.status is Status.FAIL and name not in OF_THE_SCORES
     ]
+    if result.verdict is Verdict.TOO_LITTLE_DATA:
+        raise _undecided(result.verdict_text)
+    if result.ipd_interval is None:
+        return failures
+    straddled = "ipd" in limits and _straddles(result, limits["ipd"])
+    for name, limit in limits.items():
+        shown, high = _tested(result, name)
+        if high > limit and not (name == "ipd" and straddled):
+            failures.append(f"{shown} may be as high as {high:.3f}, over {limit:g}.")
+    if failures:
+        return failures
+    for name in MUST_BE_DECIDED:
+        if result.checks[name].status is Status.UNDECIDED:
+            raise _undecided(f"The {name} check is undecided. {result.checks[name].text} Or pass --waive {name}.")
+    if straddled and result.net_ipd_range:
+        least, greatest = result.net_ipd_range
+        raise _undecided(
+            f"Net of label error the IPD lies between {least:.3f} and {greatest:.3f}, and the limit is "
+            f"{limits['ipd']:g}. {result.second_labels_advice}"
+        )
+    return []
+
+
+def _tested(result: Result, name: str) -> tuple[str, float]:
+    """The figure that a gate on `name` tests, and the upper end of its interval."""
+    if name == "paired_ipd":
+        assert result.paired_ipd_interval
+        return name, result.paired_ipd_interval[1]
+    if result.net_ipd_interval:
+        return "net_ipd", result.net_ipd_interval[1]
+    assert result.net_ipd_range_highs
+    return name, max(result.net_ipd_range_highs)
+
+
+def _straddles(result: Result, limit: float) -> bool:
+    """Whether it is the unknown share of label error that keeps the limit from holding."""
+    if result.net_ipd is not None or not (result.net_ipd_range and result.net_ipd_range_highs):
+        return False
+    (least, greatest), (least_high, greatest_high) = result.net_ipd_range, result.net_ipd_range_highs
+    return greatest - least > NARROW and (least <= limit < greatest or least_high <= limit < greatest_high)
+
+
+def _undecided(why: str) -> IpdError:
+    return IpdError(f"The gate cannot decide. {why}")

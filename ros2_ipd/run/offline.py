@@ -12,6 +12,7 @@ from tqdm import tqdm
 from ros2_ipd.errors import IpdError
 from ros2_ipd.run.describe import RECORDED, describe_method, describe_stream
 from ros2_ipd.run.run import Run
+from ros2_ipd.run.second_labels import SecondLabels
 from ros2_ipd.run.shards import DamagedFileError, Shard, score_shard
 from ros2_ipd.run.spec import SimulatorSpec, Spec
 from ros2_ipd.scoring.scorer import FrameScorer
@@ -26,9 +27,12 @@ Scored = Generator[ScoredFrame | SkippedFrame | Run, None, None]
 """Frames one at a time from this machine, or a shard at a time from a cluster."""
 
 
-def score_sources(sources: Sequence[Path], settings: OfflineSettings) -> Run:
+def score_sources(sources: Sequence[Path], settings: OfflineSettings, gate_limit: float | None = None) -> Run:
     """The finished run, not yet saved for the last time. Close it to free its folder."""
     plans = plan_sources(sources, settings)
+    second_labels = SecondLabels(settings.second_labels) if settings.second_labels else None
+    if second_labels:
+        second_labels.require_some_of([frame.name for plan in plans for frame in plan.frames])
     surveys = survey_plans(plans, settings, settings.strict)
     with closing(FrameScorer(settings)) as scorer:
         run = _begin(plans, surveys, scorer, settings)
@@ -44,7 +48,8 @@ def score_sources(sources: Sequence[Path], settings: OfflineSettings) -> Run:
                 for frame in score_shard(shard, plans[shard.survey.stream], scorer, settings.strict)
             )
         try:
-            _count(scored, run, total=sum(len(plan.frames) for plan in plans))
+            run.judge_by(settings.waivers, gate_limit, second_labels)
+            _count(scored, run, total=sum(len(plan.steps) for plan in plans))
         except BaseException:
             run.close()
             raise
@@ -81,9 +86,9 @@ def _begin(plans: Sequence[Plan], surveys: Sequence[Survey], scorer: FrameScorer
 def _remaining(plans: Sequence[Plan], surveys: Sequence[Survey], done: int) -> list[Shard]:
     shards = []
     for plan, survey in zip(plans, surveys, strict=True):
-        if done < len(plan.frames):
-            shards.append(Shard(plan.files, survey, done, len(plan.frames)))
-        done = max(0, done - len(plan.frames))
+        if done < len(plan.steps):
+            shards.append(Shard(plan.files, survey, done, len(plan.steps)))
+        done = max(0, done - len(plan.steps))
     return shards
 
 

@@ -1,18 +1,37 @@
 """A run's result: the content of result.json."""
 
 import json
+import shlex
 from dataclasses import asdict
 
 from ros2_ipd import __version__
-from ros2_ipd.run.spec import Method, Record, SimulatorSpec, Spec, Stream
+from ros2_ipd.run.spec import Criteria, Method, Record, SimulatorSpec, Source, Spec, Stream
+from ros2_ipd.settings.judging import CheckName
 from ros2_ipd.skips import REFUSED, Skip
 from ros2_ipd.stats.accumulator import Interval
 from ros2_ipd.stats.breakdown import GroupFigures
+from ros2_ipd.stats.checks import Status
+from ros2_ipd.stats.judgement import Judgement
+from ros2_ipd.stats.label_error import FEWEST_SECOND_ROCKS
 from ros2_ipd.stats.tally import Tally
-from ros2_ipd.stats.verdict import Verdict, judge, shares_of, why_withheld
+from ros2_ipd.stats.verdict import Verdict, shares_of, why_withheld
 
 FORMAT = 2
-PROJECTED = "The real ground truth is projected from the scene, so errors of pose and survey count as a gap."
+PROJECTED = "The real labels are projected from the scene, and then registered. Errors of survey count as a gap."
+
+
+class Check(Record):
+    status: Status
+    text: str
+    figure: float | None
+    limit: float | None
+
+
+def checks_of(judgement: Judgement) -> dict[CheckName, Check]:
+    return {
+        name: Check(status=found.status, text=found.text, figure=found.figure, limit=found.limit)
+        for name, found in judgement.checks.items()
+    }
 
 
 class Result(Record):
@@ -25,6 +44,8 @@ class Result(Record):
     verdict: Verdict
     verdict_text: str
     withheld_because: str
+    checks: dict[CheckName, Check]
+    advice: list[str]
     partial: bool
 
     pairs: int
@@ -39,6 +60,14 @@ class Result(Record):
     mean_iou_sim: float | None
     blocks: int
     agreement: float | None
+
+    net_ipd: float | None
+    net_ipd_interval: Interval | None
+    net_ipd_range: Interval | None
+    net_ipd_range_highs: Interval | None
+    label_error: float | None
+    relabelled_rocks: int
+    second_labels_advice: str
 
     frames: int
     unpaired_real: int
@@ -59,27 +88,50 @@ class Result(Record):
     settings: Method | None
     streams: list[Stream]
     simulator: SimulatorSpec | None
+    criteria: Criteria
 
     def to_json(self) -> str:
         content = self.model_dump(mode="json")
         return json.dumps(content | {"settings": content["settings"] or {}}, indent=2)
 
 
-def make_result(spec: Spec, tally: Tally, partial: bool) -> Result:
-    summary, counts = tally.accumulator.summary(), tally.counts
-    verdict, verdict_text = judge(tally, summary, spec.labelled)
-    notes = tally.doubts + tally.notes
+def make_result(
+    spec: Spec, criteria: Criteria, tally: Tally, judgement: Judgement, partial: bool, relabelled: int
+) -> Result:
+    summary, counts, verdict, gap = judgement.summary, tally.counts, judgement.verdict, judgement.gap
+    net = gap.least if gap and gap.is_corrected else None
+    ends = (gap.least, gap.greatest) if gap and not gap.is_corrected else ()
+    highs = [end.interval[1] for end in ends if end.interval]
+    verdict_text, advice, notes = judgement.text, list(judgement.advice), tally.doubts + tally.notes
+    label_twice = _how_to_label_twice(spec)
+    if verdict is Verdict.LABELS_TOO_COARSE:
+        verdict_text = f"{verdict_text} {label_twice}"
+        advice.insert(0, label_twice)
     if spec.method and spec.method.labels == "projected":
         notes.append(PROJECTED)
+    if criteria.second_labels and not net and not partial:
+        notes.append(
+            f"The second labels are not used. They share {relabelled} rocks with the first, and it takes "
+            f"{FEWEST_SECOND_ROCKS} whose boxes were drawn anew, and not copied."
+        )
     return Result(
         date=spec.date,
         tag=spec.tag,
         verdict=verdict,
         verdict_text=verdict_text,
         withheld_because=why_withheld(tally) if verdict is Verdict.WITHHELD else "",
+        checks=checks_of(judgement),
+        advice=advice,
         partial=partial,
         **asdict(summary),
         agreement=counts.agreement,
+        net_ipd=net.ipd if net else None,
+        net_ipd_interval=net.interval if net else None,
+        net_ipd_range=(ends[0].ipd, ends[1].ipd) if ends else None,
+        net_ipd_range_highs=(highs[0], highs[1]) if highs else None,
+        label_error=judgement.label_error,
+        relabelled_rocks=relabelled,
+        second_labels_advice=label_twice if ends else "",
         frames=counts.frames,
         unpaired_real=counts.unpaired_real,
         unpaired_sim=counts.unpaired_sim,
@@ -95,4 +147,19 @@ def make_result(spec: Spec, tally: Tally, partial: bool) -> Result:
         settings=spec.method,
         streams=spec.streams,
         simulator=spec.simulator,
+        criteria=criteria,
     )
+
+
+def _how_to_label_twice(spec: Spec) -> str:
+    if spec.method and spec.method.labels == "projected":
+        return "Better poses, or labels that are drawn on the real frames, would settle it."
+    real = spec.streams[0].real if spec.streams else Source(name="")
+    words = ["ipd", "extract", real.path or "BAG", "--label-twice", "--out", "second"]
+    if real.labels:
+        words += ["--real-labels", real.labels]
+    if real.path and real.topics:
+        words += [
+            word for part in ("image", "truth") if part in real.topics for word in (f"--real-{part}", real.topics[part])
+        ]
+    return f"To settle it, have a second person label the frames of `{shlex.join(words)}`, and pass --second-labels."

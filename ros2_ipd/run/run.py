@@ -3,30 +3,45 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
 
+import numpy as np
+
 from ros2_ipd.errors import IpdError
 from ros2_ipd.files import write_whole
 from ros2_ipd.run.folder import RESULT, RunFolder
-from ros2_ipd.run.format_1 import frames_of_pairs
+from ros2_ipd.run.reading import read_sample, read_table
 from ros2_ipd.run.result import Result, make_result
-from ros2_ipd.run.spec import Spec, in_words
+from ros2_ipd.run.second_labels import SecondLabels
+from ros2_ipd.run.spec import Criteria, Spec, in_words
 from ros2_ipd.run.state import STATE, Checkpoint, State, read_state
-from ros2_ipd.run.table_files import FRAMES, PAIRS, ROCKS, format_table, parse_table
+from ros2_ipd.run.table_files import ROCKS, format_table
+from ros2_ipd.settings.judging import CheckName
 from ros2_ipd.skips import SkippedFrame
+from ros2_ipd.stats.evidence import Evidence
+from ros2_ipd.stats.judgement import Terms, judge
+from ros2_ipd.stats.sample import AT_THE_END, WHILE_RUNNING, Capacity, FrameSample
 from ros2_ipd.stats.tally import Tally
 from ros2_ipd.table import ScoredFrame
+from ros2_ipd.text import printable
 
-SAVE_SECONDS = 2.0
+SAVE_SECONDS, LONGEST_UNSAVED = 2.0, 10.0
+SHARE_FOR_SAVING = 0.03  # of the time
 
 
 class Run:
     """Nothing in its folder changes until the first save. With no folder, saving only gives the result."""
 
-    def __init__(self, spec: Spec, folder: RunFolder | None = None) -> None:
-        self.folder = folder
+    def __init__(self, spec: Spec, folder: RunFolder | None = None, keeps_rows: bool = False) -> None:
+        self.keeps_rows = keeps_rows
+        """For a run that has no folder, and is to be merged into one that may."""
+        self.folder, self.criteria = folder, Criteria()
+        self.relabelled = np.empty((0, 9))
+        """Rocks that were labelled twice. They outlast a restart, since the labellers do."""
+        self._second_labels: SecondLabels | None = None
         self.restart(spec)
 
     @classmethod
@@ -44,7 +59,7 @@ class Run:
         if not (out / STATE).exists():
             return run
         try:
-            run._load(out)
+            run._load(out, WHILE_RUNNING)
             run.require(spec, f"resume {out}")
             run._prepare_to_append()
         except BaseException:
@@ -57,7 +72,7 @@ class Run:
         """A saved run, for reading, from its folder or any file in it."""
         folder = path.parent if path.is_file() else path
         run = cls(Spec(), RunFolder(folder))
-        run._load(folder)
+        run._load(folder, AT_THE_END)
         return run
 
     def restart(self, spec: Spec) -> None:
@@ -69,7 +84,8 @@ class Run:
         self.pairs_only = False
         """Begun by release 0.1.0, which kept no rows for unpaired rocks and false detections."""
         self._unsaved: list[ScoredFrame] = []
-        self._saved_at = time.monotonic()
+        self._sample: FrameSample[ScoredFrame] = FrameSample(WHILE_RUNNING if self.folder else AT_THE_END)
+        self._save_due = time.monotonic() + SAVE_SECONDS
         if self.folder:
             self.folder.file_bytes = {}
 
@@ -79,6 +95,25 @@ class Run:
             raise IpdError(f"Cannot {doing} with other settings or inputs: {in_words(differences)}.")
         self.spec = self.spec.filled_from(spec)
 
+    def judge_by(
+        self, waivers: Mapping[CheckName, float | None], gate_limit: float | None, second_labels: SecondLabels | None
+    ) -> None:
+        """What is not given stays as it was saved."""
+        paths = self.criteria.second_labels
+        if second_labels:
+            self._second_labels, paths = second_labels, [printable(path) for path in second_labels.paths]
+            matched = [second_labels.match(frame) for frame in self.table(second_labels.names)]
+            self.relabelled = np.vstack([np.empty((0, 9)), *matched])
+        gate_limit = self.criteria.gate_limit if gate_limit is None else gate_limit
+        self.criteria = Criteria(
+            waivers=dict(waivers) or self.criteria.waivers, gate_limit=gate_limit, second_labels=paths
+        )
+
+    @property
+    def terms(self) -> Terms:
+        labels = self.spec.method.labels if self.spec.method else "given"
+        return Terms(labels, self.criteria.waivers, self.criteria.gate_limit, self.relabelled)
+
     def add(self, frame: ScoredFrame | SkippedFrame) -> None:
         """Count the next frame of the input."""
         self.checkpoint.frames += 1
@@ -87,29 +122,26 @@ class Run:
             self.tally.note([frame.note] if frame.note else [])
         else:
             self.tally.add(frame)
-            self._unsaved.append(replace(frame, close_ups=()))
+            self._keep(replace(frame, close_ups=()))
 
     def merge(self, other: Run) -> None:
         """Count the frames of a run that was never saved, as the next of the input."""
         self.require(other.spec, "merge results")
         self.tally.merge(other.tally)
         self.checkpoint.frames += other.checkpoint.frames
-        self._unsaved += other._unsaved
+        for frame in other._unsaved:
+            self._keep(frame)
 
-    def table(self) -> list[ScoredFrame]:
-        """Every frame's rows, in the order in which they were counted."""
-        folder = self.folder
-        if not (folder and folder.file_bytes):
-            return list(self._unsaved)
-        try:
-            if ROCKS not in folder.file_bytes:
-                return frames_of_pairs(folder.read(PAIRS))
-            return parse_table(folder.read(FRAMES), folder.read(ROCKS)) + self._unsaved
-        except (ValueError, KeyError, TypeError) as error:
-            raise IpdError(f"The table in {folder.path} is damaged, or has been edited: {error}.") from None
+    def table(self, wanted: Callable[[str], bool] = lambda name: True) -> list[ScoredFrame]:
+        """The rows of every frame whose name is `wanted`, in the order in which they were counted."""
+        saved = read_table(self.folder, wanted) if self.folder and self.folder.file_bytes else []
+        return saved + [frame for frame in self._unsaved if wanted(frame.name)]
 
-    def result(self) -> Result:
-        return make_result(self.spec, self.tally, self.partial)
+    def result(self, final: bool = False) -> Result:
+        """A long run is judged on a sample of its frames, which is larger for the `final` result."""
+        sample = self._read_sample(AT_THE_END) if final and self.folder and not self._sample.is_whole else self._sample
+        judgement = judge(self.tally, Evidence(sample.items), self.terms, is_sample=not sample.is_whole)
+        return make_result(self.spec, self.criteria, self.tally, judgement, self.partial, len(self.relabelled))
 
     @property
     def has_data(self) -> bool:
@@ -117,31 +149,51 @@ class Run:
 
     @property
     def save_is_due(self) -> bool:
-        return time.monotonic() - self._saved_at > SAVE_SECONDS
+        return self.folder is not None and time.monotonic() > self._save_due
 
-    def save(self) -> Result:
+    def save(self, final: bool = False) -> Result:
         """The rows go first, and then the state, which says how many of them count."""
-        self._saved_at, result = time.monotonic(), self.result()
+        started = time.monotonic()
+        self._save_due = started + SAVE_SECONDS
         if folder := self.folder:
             sizes = folder.append(format_table(self._unsaved, with_headers=not any(folder.file_bytes.values())))
-            kept = {name: getattr(self, name) for name in ("spec", "checkpoint", "partial", "pairs_only")}
-            write_whole(folder.path / STATE, State.of(self.tally, file_bytes=sizes, **kept).encode())
+            kept = {name: getattr(self, name) for name in ("spec", "criteria", "checkpoint", "partial", "pairs_only")}
+            state = State.of(self.tally, file_bytes=sizes, relabelled=self.relabelled.tolist(), **kept)
+            write_whole(folder.path / STATE, state.encode())
             folder.file_bytes = sizes
         self._unsaved = []
+        result = self.result(final)
         if folder:
             write_whole(folder.path / RESULT, result.to_json() + "\n")
+        pause = (time.monotonic() - started) / SHARE_FOR_SAVING
+        self._save_due = started + min(max(SAVE_SECONDS, pause), LONGEST_UNSAVED)
         return result
 
     def close(self) -> None:
         if self.folder:
             self.folder.unlock()
 
-    def _load(self, path: Path) -> None:
+    def _load(self, path: Path, capacity: Capacity) -> None:
         assert self.folder
         state = read_state(path)
         self.spec, self.tally, self.checkpoint = state.spec, state.tally(), state.checkpoint
         self.partial, self.pairs_only = state.partial, state.pairs_only or state.format == 1
+        self.criteria, self.relabelled = state.criteria, np.reshape(state.relabelled, (-1, 9))
         self.folder.file_bytes = state.file_bytes
+        self._sample = self._read_sample(capacity)
+
+    def _keep(self, frame: ScoredFrame) -> None:
+        if self.folder or self.keeps_rows:
+            self._unsaved.append(frame)
+        self._sample.add(frame, frame.rows)
+        if self._second_labels and len(rows := self._second_labels.match(frame)):
+            self.relabelled = np.vstack([self.relabelled, rows])
+
+    def _read_sample(self, capacity: Capacity) -> FrameSample[ScoredFrame]:
+        sample = read_sample(self.folder, capacity) if self.folder and self.folder.file_bytes else FrameSample(capacity)
+        for frame in self._unsaved:
+            sample.add(frame, frame.rows)
+        return sample
 
     def _prepare_to_append(self) -> None:
         assert self.folder

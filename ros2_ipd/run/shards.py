@@ -8,6 +8,7 @@ from ros2_ipd.pairing.stream import HISTORY_FRAMES
 from ros2_ipd.scoring.scorer import FrameScorer
 from ros2_ipd.scoring.survey import Survey
 from ros2_ipd.skips import SkippedFrame
+from ros2_ipd.sources.capture import FramePair
 from ros2_ipd.sources.opening import StreamFiles
 from ros2_ipd.sources.plan import Plan
 from ros2_ipd.table import ScoredFrame
@@ -19,7 +20,7 @@ class DamagedFileError(IpdError):
 
 @dataclass(frozen=True)
 class Shard:
-    """Frames `start` to `stop` of one stream's plan. It names its files, and so can be sent to a worker."""
+    """Steps `start` to `stop` of one stream's plan. It names its files, and so can be sent to a worker."""
 
     files: StreamFiles
     survey: Survey
@@ -30,8 +31,8 @@ class Shard:
 def score_shard(shard: Shard, plan: Plan, scorer: FrameScorer, strict: bool) -> Iterator[ScoredFrame | SkippedFrame]:
     """The frames before the shard are paired too, so that its first ones have their history."""
     scorer.begin(shard.survey)
-    scorer.prime(plan.frames[max(0, shard.start - HISTORY_FRAMES) : shard.start])
-    for outcome in scorer.score_all(plan.frames[shard.start : shard.stop]):
+    scorer.prime([step for step in plan.steps[: shard.start] if isinstance(step, FramePair)][-HISTORY_FRAMES:])
+    for outcome in scorer.score_all(plan.steps[shard.start : shard.stop]):
         if not isinstance(outcome, FrameError):
             yield outcome.frame
         elif strict and outcome.mendable:

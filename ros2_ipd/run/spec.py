@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
+from ros2_ipd.settings.judging import CheckName
 from ros2_ipd.settings.scoring import SIDES, Side
 
 
@@ -64,6 +65,7 @@ class Source(Record):
     """One side of a stream. Paths only name it: data that has moved is the same data."""
 
     name: str
+    path: str | None = None
     labels: str | None = None
     """Where the ground truth came from, if not from the source itself."""
     topics: dict[str, str] = {}
@@ -86,6 +88,14 @@ class SimulatorSpec(Record):
     """Its light and its sensor."""
     options: dict[str, str] = {}
     """How its camera is placed, and what else is fixed while it runs."""
+
+
+class Criteria(Record):
+    """How a run is judged. They change no score, so a saved run may be judged again by others."""
+
+    waivers: dict[CheckName, float | None] = {}
+    gate_limit: float | None = None
+    second_labels: list[str] = []
 
 
 class _Term(NamedTuple):
@@ -112,10 +122,6 @@ class Spec(Record):
             if source.labels:
                 inputs[f"{side}_labels{suffix}"] = source.labels
         return inputs
-
-    @property
-    def labelled(self) -> bool:
-        return self.method is None or self.method.labels != "none"
 
     @property
     def detector_name(self) -> str:

@@ -14,7 +14,7 @@ from pydantic_core import to_json
 from ros2_ipd.arrays import Ints
 from ros2_ipd.errors import IpdError
 from ros2_ipd.run.format_1 import upgrade_state
-from ros2_ipd.run.spec import Spec
+from ros2_ipd.run.spec import Criteria, Spec
 from ros2_ipd.settings.base import explain
 from ros2_ipd.skips import Skip
 from ros2_ipd.stats.accumulator import STEPS
@@ -50,6 +50,8 @@ class State(BaseModel):
     partial: bool
     pairs_only: bool = False
     """Whether the table begins with frames of format 1."""
+    criteria: Criteria = Criteria()
+    relabelled: list[Annotated[list[float], Field(min_length=9, max_length=9)]] = []
     counts: Counts
     skipped: dict[Skip, int]
     notes: list[str]

@@ -4,19 +4,19 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ros2_ipd.arrays import Array
 from ros2_ipd.settings.scoring import SIDES
 from ros2_ipd.skips import Skip
-from ros2_ipd.table import COLUMNS, Rocks, ScoredFrame
+from ros2_ipd.table import COLUMNS, FRAME_DECIMALS, Look, Rocks, ScoredFrame
 
 FRAMES, ROCKS, PAIRS = "frames.csv", "rocks.csv", "pairs.csv"
 CORNERS = ("x0", "y0", "x1", "y1")
 TRANSFORM = ("xx", "xy", "x", "yx", "yy", "y")
-DECIMALS = 6  # in frames.csv
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")  # a spreadsheet would run such a cell
 
 
@@ -35,11 +35,24 @@ HEADERS = {
         "refusal",
         *(f"{side}_{name}" for side in SIDES for name in ("rows", "width", "height")),
         *(f"transform_{term}" for term in TRANSFORM),
-        *("size_ratio", "detected", "agreed"),
+        *("size_ratio", "agreed", *(f"look_{name}" for name in Look._fields)),
+        *("detected", "stands_for", "unconfirmed"),
     ],
     ROCKS: [*_KEYS, "side", *_rock_headers()],
     PAIRS: [*_KEYS, "class", "real_iou", "sim_iou", *(f"{side}_{c}" for side in SIDES for c in CORNERS), "brightness"],
 }
+
+
+class FrameRow(NamedTuple):
+    """A row of frames.csv, and where its rocks lie in rocks.csv."""
+
+    cells: dict[str, str]
+    first_rock: int
+    rocks: int
+
+    @property
+    def name(self) -> str:
+        return _from_text(self.cells["frame"])
 
 
 def format_table(frames: Sequence[ScoredFrame], with_headers: bool) -> dict[str, bytes]:
@@ -57,15 +70,29 @@ def format_table(frames: Sequence[ScoredFrame], with_headers: bool) -> dict[str,
     return texts
 
 
-def parse_table(frames_csv: bytes, rocks_csv: bytes) -> list[ScoredFrame]:
-    """The reverse of `format_table`. Raises ValueError for damaged files."""
+def read_frame_rows(frames_csv: Iterable[bytes]) -> Iterator[FrameRow]:
+    """Raises ValueError, KeyError or TypeError for a damaged file, as `parse_frames` does."""
+    start = 0
+    for cells in csv.DictReader(line.decode() for line in frames_csv):
+        row = FrameRow(cells, start, int(cells["real_rows"]) + int(cells["sim_rows"]))
+        start += row.rocks
+        yield row
+
+
+def parse_frames(rows: Sequence[FrameRow], rocks_csv: Iterable[bytes]) -> list[ScoredFrame]:
+    """The reverse of `format_table`, for some of the frames. The other frames' rocks are never in memory."""
+    lines, wanted, passed = iter(rocks_csv), [], 0
+    wanted.append(next(lines, b""))
+    for _, first, count in rows:
+        wanted += islice(lines, first - passed, first - passed + count)
+        passed = first + count
     fields: list[Any] = [(key, object) for key in (*_KEYS, "side")]
     for name, column in COLUMNS.items():
         fields.append((name, object if column.dtype is str else float, (4,) if column.is_box else ()))
-    cells = load_csv(rocks_csv, fields)
+    cells = load_csv(b"".join(wanted), fields)
     columns = {name: from_text(cells[name]) if kind.dtype is str else cells[name] for name, kind in COLUMNS.items()}
     rocks, frames, start = Rocks.of(len(cells), **columns), [], 0
-    for row in csv.DictReader(io.StringIO(frames_csv.decode(), newline="")):
+    for row, _, _ in rows:
         middle = start + int(row["real_rows"])
         end = middle + int(row["sim_rows"])
         transform = np.reshape([float(row[f"transform_{term}"]) for term in TRANSFORM], (2, 3))
@@ -82,6 +109,9 @@ def parse_table(frames_csv: bytes, rocks_csv: bytes) -> list[ScoredFrame]:
                 size_ratio=float(row["size_ratio"]),
                 detected=int(row["detected"]),
                 agreed=float(row["agreed"]),
+                stands_for=int(row["stands_for"]),
+                unconfirmed=row["unconfirmed"] == "1",
+                look=Look(*(float(row[f"look_{name}"]) for name in Look._fields)),
                 stream=int(row["stream"]),
             )
         )
@@ -108,9 +138,8 @@ def from_text(cells: Array) -> Array:
 def _frame_row(frame: ScoredFrame) -> Iterable[Sequence[object]]:
     transform = np.full(len(TRANSFORM), np.nan) if frame.transform is None else frame.transform.ravel()
     sides = (len(frame.real), *frame.real_size, len(frame.sim), *frame.sim_size)
-    # Adding 0 turns -0 into 0.
-    *fit, agreed = (np.round([*transform, frame.size_ratio, frame.agreed], DECIMALS) + 0.0).tolist()
-    return [(frame.refusal or "", *sides, *fit, frame.detected, agreed)]
+    figures = np.round([*transform, frame.size_ratio, frame.agreed, *frame.look], FRAME_DECIMALS) + 0.0  # no -0
+    return [(frame.refusal or "", *sides, *figures.tolist(), frame.detected, frame.stands_for, int(frame.unconfirmed))]
 
 
 def _rock_rows(frame: ScoredFrame) -> Iterator[Sequence[object]]:
@@ -136,6 +165,8 @@ def _cells(rocks: Rocks, name: str) -> list[list[Any]]:
 
 
 def _as_text(cell: str) -> str:
+    """On one line, so that a row can be found by counting lines."""
+    cell = cell.replace("\n", "\\x0a").replace("\r", "\\x0d")
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 

@@ -105,7 +105,7 @@ class ClassMap:
         if self._names is not None:
             return self._known(name) or self._names[0]
         if self._is_lone():
-            return next(min(names) for names in self._seen.values() if names)
+            return next((min(names) for names in self._seen.values() if names), name)
         return name
 
     def _known(self, name: str) -> str:

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
@@ -18,13 +19,16 @@ from ros2_ipd.detect.detector import Detector
 from ros2_ipd.errors import FrameError, IpdError
 from ros2_ipd.pairing.stream import StreamPairer
 from ros2_ipd.scoring.classes import ClassMap, origin_of
+from ros2_ipd.scoring.measure import measure
 from ros2_ipd.scoring.method import score_frame, score_unlabelled
+from ros2_ipd.scoring.registration import register_projection
 from ros2_ipd.scoring.survey import Survey
 from ros2_ipd.settings.scoring import SIDES, ScoringSettings, Side
 from ros2_ipd.sources.bit_depth import choose_bits, scale_doubt, to_eight_bits
 from ros2_ipd.sources.capture import FramePair, Loaders
+from ros2_ipd.sources.lost import LostFrame
 from ros2_ipd.sources.sampling import sample_images
-from ros2_ipd.table import ScoredFrame
+from ros2_ipd.table import Rocks, ScoredFrame
 from ros2_ipd.tasks import Task
 from ros2_ipd.tasks.box_iou import box_iou
 from ros2_ipd.view import View
@@ -64,7 +68,7 @@ class FrameScorer:
         self.classes.learn(survey.classes)
         self._pair_rocks = StreamPairer(self.settings.pair_by)
 
-    def score_all(self, frames: Iterable[FramePair]) -> Iterator[FrameWithViews | FrameError]:
+    def score_all(self, frames: Iterable[FramePair | LostFrame]) -> Iterator[FrameWithViews | FrameError]:
         """Each frame's rows or its fault, in order, with a few frames in memory at a time."""
         pending: deque[Future[FrameWithViews]] = deque()
         for frame in frames:
@@ -73,8 +77,10 @@ class FrameScorer:
                 yield outcome_of(pending.popleft())
         yield from map(outcome_of, pending)
 
-    def submit(self, frame: FramePair, detect: bool = True) -> Future[FrameWithViews]:
+    def submit(self, frame: FramePair | LostFrame, detect: bool = True) -> Future[FrameWithViews]:
         """Start on a frame. The future raises FrameError if it cannot be scored."""
+        if isinstance(frame, LostFrame):
+            return self._submit_lost(frame)
         bits = self.bits or self._measure_bits(frame)
         real, sim = (
             self._workers.submit(self._view, side, frame.stamp, capture.loaders(), bits[side], detect)
@@ -84,7 +90,7 @@ class FrameScorer:
 
     def prime(self, frames: Iterable[FramePair]) -> None:
         """Pair frames that were scored elsewhere, for the history that they leave."""
-        detect = self.settings.labels == "none"  # then it is the detections that are paired
+        detect = self.settings.labels != "given"  # otherwise the pairing does not depend on the detections
         for frame in frames:
             outcome_of(self.submit(frame, detect))
 
@@ -108,6 +114,22 @@ class FrameScorer:
         self._in_order.shutdown(cancel_futures=True)
         self._workers.shutdown(cancel_futures=True)
 
+    def _submit_lost(self, frame: LostFrame) -> Future[FrameWithViews]:
+        view = None
+        if frame.real and self.bits:
+            view = self._workers.submit(self._view, "real", frame.stamp, frame.real.loaders(), self.bits["real"], True)
+        return self._in_order.submit(self._score_lost, frame, view)
+
+    def _score_lost(self, frame: LostFrame, view: Future[View] | None) -> FrameWithViews:
+        """It has been counted already, so one that cannot be read only goes without rows."""
+        real = View(np.zeros((0, 0), np.uint8), Boxes.of())
+        with suppress(FrameError):
+            if view:
+                real = self._renamed("real", view.result())
+        scored = ScoredFrame(frame.stamp, frame.name, measure(real, self._task) if len(real.truth) else Rocks.of())
+        scored = replace(scored, real_size=real.size, refusal=frame.reason, stands_for=frame.stands_for)
+        return FrameWithViews(replace(scored, stream=self._stream), real, real)
+
     def _view(self, side: Side, stamp: int, load: Loaders, bits: int, detect: bool) -> View:
         """Decode one side and detect its rocks. This is where the time goes."""
         pixels = load.image()
@@ -126,20 +148,32 @@ class FrameScorer:
     def _score(self, frame: FramePair, *views: Future[View]) -> FrameWithViews:
         _load_pairing(self.settings.pair_by)  # while the first frame is being detected
         real, sim = self._in_shared_classes([view.result() for view in views])
+        is_registered = True
+        if self.settings.labels == "projected":
+            real, is_registered = register_projection(real, sim)
         if self.settings.labels == "none":
             scored = score_unlabelled(frame, real, sim, self._pair_rocks)
         else:
             scored = score_frame(frame, real, sim, self._task, self._pair_rocks)
-        return FrameWithViews(replace(scored, stream=self._stream), real, sim)
+        scored = replace(scored, stream=self._stream, unconfirmed=scored.unconfirmed or not is_registered)
+        return FrameWithViews(scored, real, sim)
 
     def _in_shared_classes(self, views: list[View]) -> list[View]:
         sides, parts = dict(zip(SIDES, views, strict=True)), self.settings.box_parts
-        boxes = {(side, part): getattr(view, part) for side, view in sides.items() for part in parts}
-        self.classes.learn({origin_of(*key): found.classes.tolist() for key, found in boxes.items()})
-        for (side, part), found in boxes.items():
-            renamed: dict[str, Any] = {part: self.classes.apply(origin_of(side, part), found)}
-            sides[side] = replace(sides[side], **renamed)
-        return list(sides.values())
+        self.classes.learn(
+            {
+                origin_of(side, part): getattr(view, part).classes.tolist()
+                for side, view in sides.items()
+                for part in parts
+            }
+        )
+        return [self._renamed(side, view) for side, view in sides.items()]
+
+    def _renamed(self, side: Side, view: View) -> View:
+        boxes: dict[str, Any] = {
+            part: self.classes.apply(origin_of(side, part), getattr(view, part)) for part in self.settings.box_parts
+        }
+        return replace(view, **boxes)
 
     def _measure_bits(self, frame: FramePair) -> dict[Side, int]:
         """From the first frame whose images can both be read. Until then, any depth will do."""

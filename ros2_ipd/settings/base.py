@@ -30,13 +30,14 @@ class Settings(BaseModel):
 
 
 def _as_list(value: Any) -> Any:
-    """A launch argument is text: one path, or several as in [day1, sim1]."""
+    """A launch argument is text: one word, or several as in [day1, sim1]."""
     if isinstance(value, str) and value.startswith("[") and value.endswith("]"):
         return [word.strip(" '\"") for word in value[1:-1].split(",") if word.strip()]
     return [str(value)] if isinstance(value, str | int | float | Path) else value
 
 
 Paths = Annotated[list[Path], BeforeValidator(_as_list)]
+Words = Annotated[list[str], BeforeValidator(_as_list)]
 Model = TypeVar("Model", bound=Settings)
 
 

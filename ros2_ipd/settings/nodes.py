@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.settings.base import Settings
+from ros2_ipd.settings.judging import JudgingSettings
 from ros2_ipd.settings.rendering import CameraSettings, Effects, FoldSettings, Sun
 from ros2_ipd.settings.scoring import (
     DEFAULT_TOPICS,
@@ -94,7 +95,7 @@ class ScorerSettings(TagSettings, GraphTopics, StreamSettings):
     max_wait: float = Field(0.2, gt=0, description="Seconds that a frame may wait its turn while newer ones come.")
 
 
-class MonitorSettings(SourceSettings):
+class MonitorSettings(JudgingSettings, SourceSettings):
     out: Path | None = Field(None, description="Folder for the results. Default: a new one under ~/.ros/ipd.")
     resume: bool = Field(False, description="Carry on from the results in the output folder.")
     window: int = Field(100, ge=10, le=10_000, description="Frames in the sliding window.")

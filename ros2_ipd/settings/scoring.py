@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from ros2_ipd.settings.base import Paths, Settings
+from ros2_ipd.settings.judging import JudgingSettings
 
 Side = Literal["real", "sim"]
 SIDES: tuple[Side, Side] = ("real", "sim")
@@ -113,7 +114,7 @@ class TagSettings(Settings):
     tag: str | None = Field(None, max_length=200, description="Names the run, as a simulator's version would.")
 
 
-class OfflineSettings(TagSettings, RecordingSettings):
+class OfflineSettings(JudgingSettings, TagSettings, RecordingSettings):
     """Those of `ipd score`."""
 
     out: Path | None = Field(None, description="Write the result, the table of rocks and report.html here.")

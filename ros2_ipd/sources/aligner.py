@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from itertools import product
 from typing import Literal
 
 from ros2_ipd.settings.scoring import SIDES, Part, Side, StreamSettings
 from ros2_ipd.skips import Skip, SkippedFrame
 from ros2_ipd.sources.capture import Capture, FramePair
+from ros2_ipd.sources.lost import LostFrame
 from ros2_ipd.sources.matcher import StampMatcher
 from ros2_ipd.stamps import SECOND, nanoseconds, stamp_name
 
@@ -38,6 +40,9 @@ class Aligner:
 
     def add(self, side: Side, capture: Capture) -> None:
         """Take an image. Its parts may be attached later."""
+        if capture.image.has_no_twin:
+            self._awaiting_parts.append((capture, None))
+            return
         series = self._matcher.left if side == "real" else self._matcher.right
         series.add(self._key(side, capture), capture, capture.image.arrived)
         self._counts[side] += 1
@@ -82,14 +87,20 @@ class Aligner:
 
 def frame_of(real: Capture, sim: Capture | None, parts: Sequence[Part]) -> FramePair | SkippedFrame | None:
     """The pair, or the first thing that it lacks. None while that is not known yet."""
-    if sim is None:
-        return SkippedFrame(Skip.NO_SIM_FRAME)
-    for part in parts:
-        for side, capture in zip(SIDES, (real, sim), strict=True):
-            if part not in capture.parts:
-                return None
-            if capture.parts[part] is None:
-                return SkippedFrame(MISSING[side, part])
     # Images with no stamps are set a nanosecond apart. As frames they count as one a second.
     stamp = real.stamp if real.image.stamp else real.stamp * SECOND
-    return FramePair(stamp, real.image.name or stamp_name(stamp), real, sim)
+    name = real.image.name or stamp_name(stamp)
+    missing = Skip.NO_SIM_FRAME if sim is None else None
+    for part, (side, capture) in product(parts, zip(SIDES, (real, sim), strict=True)):
+        if missing or capture is None:
+            break
+        if part not in capture.parts:
+            return None
+        if capture.parts[part] is None:
+            missing = MISSING[side, part]
+    if sim and not missing:
+        return FramePair(stamp, name, real, sim)
+    assert missing
+    if "truth" not in parts or None in real.parts.values():
+        return SkippedFrame(missing)
+    return LostFrame(missing, stamp=stamp, name=name, real=real) if real.has(parts) else None

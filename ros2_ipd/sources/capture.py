@@ -30,6 +30,8 @@ class Message:
     """Bytes that it holds in memory."""
     name: str = ""
     """The stem of an image's file, where it has one."""
+    has_no_twin: bool = False
+    """For a real image that a replay has found none for."""
 
 
 class Loaders(NamedTuple):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from ros2_ipd.errors import IpdError
@@ -10,6 +11,7 @@ from ros2_ipd.settings.scoring import SIDES, Part, RecordingSettings, Side, Stre
 from ros2_ipd.skips import Skip, SkippedFrame, describe_skips
 from ros2_ipd.sources.aligner import Align, Aligner, frame_of
 from ros2_ipd.sources.capture import FramePair
+from ros2_ipd.sources.lost import LostFrame, sample_lost
 from ros2_ipd.sources.mismatch import describe_offset
 from ros2_ipd.sources.opening import StreamFiles, open_streams, split_streams
 from ros2_ipd.sources.recording import Recording
@@ -25,8 +27,13 @@ class Plan:
     files: StreamFiles
     real: Recording
     sim: Recording | None
-    frames: list[FramePair]
+    steps: list[FramePair | LostFrame]
+    """In the real side's order. The lost frames are counted in `skipped` already."""
     skipped: Counter[Skip]
+
+    @cached_property
+    def frames(self) -> list[FramePair]:
+        return [step for step in self.steps if isinstance(step, FramePair)]
 
     @property
     def recordings(self) -> dict[Side, Recording]:
@@ -57,7 +64,7 @@ def plan_real_side(sources: Sequence[Path], settings: RecordingSettings, parts: 
         raise IpdError(f"{real.source} has no poses. Set --real-pose, or put a poses.csv in the folder.")
     _require_parts(real, "real", parts)
     whole, skipped = _sort_out([frame_of(capture, capture, parts) for capture in real.captures], real.skipped)
-    placed = [frame for frame in whole if real.poses.at(frame.stamp) is not None]
+    placed: list[FramePair | LostFrame] = [frame for frame in whole if real.poses.at(frame.stamp) is not None]
     if not placed:
         raise IpdError(f"No frame of {real.source} lies between two of its poses. Are they on one clock?")
     return Plan(files, real, None, placed, skipped + Counter({Skip.NO_POSE: len(whole) - len(placed)}))
@@ -76,10 +83,21 @@ def _align(files: StreamFiles, real: Recording, sim: Recording, settings: Stream
         raise IpdError(_why_nothing_matched(real, sim, align, settings.tolerance))
     _require_parts(real, "real", settings.box_parts)
     _require_parts(sim, "sim", settings.box_parts)
-    frames, skipped = _sort_out(outcomes, real.skipped + sim.skipped)
-    if real.is_folder and not real.timed and sim.timed:  # the side that has a clock lends it to the other
-        frames = [replace(frame, stamp=frame.sim.stamp) for frame in frames]
-    return Plan(files, real, sim, frames, skipped)
+    _, skipped = _sort_out(outcomes, real.skipped + sim.skipped)
+    by_capture = {frame.real: frame for frame in outcomes if isinstance(frame, FramePair | LostFrame)}
+    steps = [by_capture[capture] for capture in real.captures if capture in by_capture]
+    if real.is_folder and not real.timed and sim.timed:
+        steps = _on_the_simulators_clock(steps)
+    return Plan(files, real, sim, sample_lost(steps), skipped)
+
+
+def _on_the_simulators_clock(steps: Sequence[FramePair | LostFrame]) -> list[FramePair | LostFrame]:
+    """The side that has a clock lends it to the other. A lost frame goes just after the one before it."""
+    stamp, restamped = 0, []
+    for step in steps:
+        stamp = step.sim.stamp if isinstance(step, FramePair) else stamp + 1
+        restamped.append(replace(step, stamp=stamp))
+    return restamped
 
 
 def _choose_alignment(real: Recording, sim: Recording, settings: StreamSettings) -> Align:

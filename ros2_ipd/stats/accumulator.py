@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from ros2_ipd.arrays import Ints
 from ros2_ipd.errors import IpdError
 from ros2_ipd.stats.blocks import ABSOLUTE, SIGNED, UNIT, Blocks, frame_row
 from ros2_ipd.stats.correlation import independent_starts
-from ros2_ipd.stats.uncertainty import margins
+from ros2_ipd.stats.uncertainty import Margins, margins, noise_floor
 
 STEPS = 2**15  # rounding scores to this many steps moves the IPD by at most 3.1e-5
 UNSTAMPED = -1  # the stream of frames that come without a stamp
@@ -36,6 +36,17 @@ class Summary:
     mean_iou_sim: float | None = None
     blocks: int = 0
     """Groups of frames that are independent of each other."""
+
+    def with_margins(self, margin: Margins | None, blocks: int) -> Summary:
+        if margin is None or self.ipd is None or self.paired_ipd is None or self.bias is None:
+            return replace(self, blocks=blocks)
+        return replace(
+            self,
+            ipd_interval=interval_around(self.ipd, margin.ipd),
+            paired_ipd_interval=interval_around(self.paired_ipd, margin.paired_ipd),
+            bias_interval=interval_around(self.bias, margin.bias, least=-1.0),
+            blocks=blocks,
+        )
 
 
 class IpdAccumulator:
@@ -79,29 +90,24 @@ class IpdAccumulator:
         return int(self.histograms[0].sum())
 
     def summary(self) -> Summary:
-        """The figures so far."""
-        pairs = self.pairs
-        if not pairs:
+        """The figures so far, with their uncertainty."""
+        if not self.pairs:
             return Summary()
         table = self.blocks.table()
         table = np.add.reduceat(table, independent_starts(table))
-        paired, bias = (float(table[:, column].sum() / UNIT / pairs) for column in (ABSOLUTE, SIGNED))
+        summary = self.figures().with_margins(margins(table), len(table))
+        return replace(summary, noise_floor=noise_floor(table)) if summary.ipd_interval else summary
+
+    def figures(self) -> Summary:
+        """The figures alone."""
+        pairs = self.pairs
+        if not pairs:
+            return Summary()
+        rows = self.blocks.rows.values()
+        paired, bias = (sum(int(row[column]) for row in rows) / UNIT / pairs for column in (ABSOLUTE, SIGNED))
         ipd = min(paired, wasserstein(self.histograms))  # rounding must not lift it over its bound
         real, sim = (self.histograms @ np.linspace(0, 1, STEPS + 1) / pairs).tolist()
-        margin = margins(table)
-        return Summary(
-            pairs=pairs,
-            ipd=ipd,
-            ipd_interval=_around(ipd, margin.ipd, 0.0) if margin else None,
-            noise_floor=margin.noise_floor if margin else None,
-            paired_ipd=paired,
-            paired_ipd_interval=_around(paired, margin.paired_ipd, 0.0) if margin else None,
-            bias=bias,
-            bias_interval=_around(bias, margin.bias, -1.0) if margin else None,
-            mean_iou_real=real,
-            mean_iou_sim=sim,
-            blocks=len(table),
-        )
+        return Summary(pairs, ipd, paired_ipd=paired, bias=bias, mean_iou_real=real, mean_iou_sim=sim)
 
 
 def wasserstein(histograms: Ints) -> float:
@@ -110,5 +116,5 @@ def wasserstein(histograms: Ints) -> float:
     return float(np.abs(np.cumsum(real - sim)).sum() / real.sum() / (len(real) - 1))
 
 
-def _around(value: float, margin: float, least: float) -> Interval:
+def interval_around(value: float, margin: float, least: float = 0.0) -> Interval:
     return max(least, value - margin), min(1.0, value + margin)

@@ -29,6 +29,19 @@ def frame_row(real: Floats, sim: Floats) -> Ints:
     return row
 
 
+def block_table(block: Ints, real: Floats, sim: Floats) -> Floats:
+    """The rows of pairs that are already in blocks. `sim` may hold several draws of each score, one to a row."""
+    block, sim = np.unique(block, return_inverse=True)[1], np.atleast_2d(sim)
+    count = int(block.max(initial=-1)) + 1
+
+    def histograms(scores: Floats) -> Floats:
+        cells = block * BINS + np.rint(scores * (BINS - 1)).astype(np.intp)
+        return np.bincount(cells.ravel(), minlength=count * BINS).reshape(count, BINS) / len(scores)
+
+    sums = [np.bincount(block, UNIT * each.mean(axis=0), count) for each in (np.abs(sim - real), sim - real)]
+    return np.column_stack([histograms(real[None]), histograms(sim), *sums])
+
+
 @dataclass(eq=False)
 class Blocks:
     """Rows keyed by stream and stamp. Past `MAX_BLOCKS`, neighbours merge by dropping a bit of the key.

@@ -33,6 +33,17 @@ def independent_starts(table: Ints) -> Ints:
     return starts[::length]
 
 
+def views_a_block(table: Floats) -> int:
+    """How many neighbouring views to join, so that the same rocks are seldom in two blocks.
+
+    Rocks that stay in view make the real scores persist, as well as the gaps. Gaps that outlast those are a fault of
+    the simulator's, which must not be taken for noise.
+    """
+    counts = pair_counts(table)
+    real = _correlation_length(table[:, REAL].cumsum(axis=1), counts)
+    return 1 if real == 1 else min(_correlation_length(cdf_gaps(table), counts), 2 * real)
+
+
 def cdf_gaps(table: Ints) -> Floats:
     """Each row's real minus simulated cumulative counts."""
     gaps: Floats = np.cumsum(table[:, REAL] - table[:, SIM], axis=1, dtype=np.float32)[:, :-1]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 
 from ros2_ipd.skips import Skip
 from ros2_ipd.stats.accumulator import IpdAccumulator
@@ -31,6 +31,7 @@ class Counts:
     log_size_ratio: int = 0
     detected: int = 0
     agreed: int = 0
+    unconfirmed: int = 0
 
     @classmethod
     def of(cls, frame: ScoredFrame) -> Counts:
@@ -48,10 +49,11 @@ class Counts:
             log_size_ratio=round(len(real) * math.log(frame.size_ratio) * UNIT),
             detected=frame.detected,
             agreed=round(frame.agreed * UNIT),
+            unconfirmed=int(frame.unconfirmed),
         )
 
     def __add__(self, other: Counts) -> Counts:
-        return Counts(*(ours + theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
+        return Counts(**{name: count + getattr(other, name) for name, count in vars(self).items()})
 
     @property
     def agreement(self) -> float | None:
@@ -72,15 +74,18 @@ class Tally:
     doubts: list[str] = field(default_factory=list)
     """Signs that the input is not what it should be. They withhold the verdict."""
 
-    def add(self, frame: ScoredFrame) -> None:
-        """Count one frame, scored or refused."""
+    def add(self, frame: ScoredFrame, break_down: bool = True) -> None:
+        """Count one frame, scored or refused. A lost one has been counted among the skipped already."""
+        if frame.is_lost:
+            return
         self.counts += Counts.of(frame)
         real, sim = frame.pairs
         if frame.refusal:
             self.skipped[frame.refusal] += 1
         elif len(real):
             self.accumulator.add(real.score, sim.score, frame.stamp, frame.stream)
-            self.breakdown.add(frame)
+            if break_down:
+                self.breakdown.add(frame)
 
     def merge(self, other: Tally) -> None:
         self.accumulator.merge(other.accumulator)

@@ -5,37 +5,61 @@ from functools import lru_cache
 
 import numpy as np
 
-from ros2_ipd.arrays import Floats, Ints
+from ros2_ipd.arrays import Floats
 from ros2_ipd.stats.blocks import ABSOLUTE, BINS, SIGNED, UNIT
 from ros2_ipd.stats.correlation import FEWEST_BLOCKS, cdf_gaps, pair_counts
 
 RESAMPLES = 600
 LEVEL = 0.95
+HEAVY = 0.2  # of the pairs, in one block
 MOST_WIDENING = 1.25  # of an interval, where a few blocks hold most pairs
 
 
 @dataclass(frozen=True)
 class Margins:
-    """Half-widths of 95 % intervals, and the noise floor."""
+    """Half-widths of 95 % intervals."""
 
     ipd: float
     paired_ipd: float
     bias: float
-    noise_floor: float
 
 
-def margins(table: Ints) -> Margins | None:
+def margins(table: Floats, widening: float = 1.0) -> Margins | None:
     """From rows that are independent of each other; None if they are too few."""
     if len(table) < FEWEST_BLOCKS:
         return None
-    gaps, counts = cdf_gaps(table), pair_counts(table)
-    swapped = _swaps(len(table)) @ gaps / counts.sum()
+    counts = pair_counts(table)
     return Margins(
-        ipd=_leverage(counts) * _upper(area(resampled(gaps, counts) - gaps.sum(axis=0) / counts.sum())),
-        paired_ipd=_mean_margin(table[:, ABSOLUTE] / UNIT, counts),
-        bias=_mean_margin(table[:, SIGNED] / UNIT, counts),
-        noise_floor=_upper(area(swapped)),
+        ipd=widening * ipd_margin(table),
+        paired_ipd=widening * _mean_margin(table[:, ABSOLUTE] / UNIT, counts),
+        bias=widening * _mean_margin(table[:, SIGNED] / UNIT, counts),
     )
+
+
+def ipd_margin(table: Floats, more_noise: Floats | None = None) -> float:
+    """`more_noise` moves the gap between the CDFs further in each resample."""
+    gaps, counts = cdf_gaps(table), pair_counts(table)
+    errors = resampled(gaps, counts) - gaps.sum(axis=0) / counts.sum()
+    return _leverage(counts) * _upper(area(errors if more_noise is None else errors + more_noise))
+
+
+def noise_floor(table: Floats, share: float = 1.0, more_noise: Floats | None = None) -> float:
+    """The IPD that a perfect simulator stays under, from the `share` of the data that is in `table`.
+
+    The gap is taken out first, and what is left of each block is as likely to have been its opposite. A long stop
+    all but is the gap, so nothing is left of it, and other blocks show how far one view may be off.
+    """
+    gaps, counts = cdf_gaps(table), pair_counts(table)
+    shares, swaps = counts / counts.sum(), _swaps(len(table))
+    light = shares <= HEAVY
+    # A block has hidden its share of its own noise in the gap.
+    noise = (gaps - shares[:, None] * gaps.sum(axis=0))[light] / (1 - shares[light, None])
+    stand_ins = np.random.default_rng(6).integers(len(noise), size=(len(table) - len(noise), RESAMPLES))
+    flipped = swaps[:, light] @ noise
+    for heavy, others in zip(np.flatnonzero(~light), stand_ins, strict=True):
+        flipped += (swaps[:, heavy] * counts[heavy] / counts[light][others])[:, None] * noise[others]
+    flipped *= np.sqrt(share) / counts.sum()
+    return _upper(area(flipped if more_noise is None else flipped + more_noise))
 
 
 def resampled(sums: Floats, counts: Floats) -> Floats:

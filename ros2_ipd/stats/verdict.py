@@ -1,25 +1,28 @@
 """What a run's figures amount to, in one sentence."""
 
 import math
+from collections.abc import Mapping
 from enum import Enum
 from typing import NamedTuple
 
+from ros2_ipd.settings.judging import CheckName
 from ros2_ipd.skips import BROKEN, REFUSED
-from ros2_ipd.stats.accumulator import Summary
 from ros2_ipd.stats.blocks import UNIT
+from ros2_ipd.stats.checks import Case, Finding, Status
+from ros2_ipd.stats.checks.scores import RESOLUTION, SMALLEST_GAP, is_gap, is_too_noisy
 from ros2_ipd.stats.correlation import FEWEST_BLOCKS
+from ros2_ipd.stats.gap import Estimate, Gap
 from ros2_ipd.stats.tally import Tally
 
-RESOLUTION = 0.05  # "within noise" needs enough data to have seen a gap of this size
-ROUNDING = 1e-4  # of the IPD
 CLEARLY_UNDER = 0.7  # the share of an IPD that the floor must fall to, for that IPD to stand out
-ROCKS_DISAGREE = 0.1  # paired IPD
 SIZE_MISMATCH = 1.2
 MOST = 0.5  # of the frames or the rocks
 
 
 class Verdict(str, Enum):
     GAP = "gap"
+    SIDES_DIFFER = "sides_differ"
+    LABELS_TOO_COARSE = "labels_too_coarse"
     WITHIN_NOISE = "within_noise"
     ROCKS_DISAGREE = "rocks_disagree"
     TOO_LITTLE_DATA = "too_little_data"
@@ -30,7 +33,8 @@ class Verdict(str, Enum):
         return self.value
 
 
-UNDECIDED = (Verdict.WITHHELD, Verdict.TOO_LITTLE_DATA, Verdict.NO_LABELS)
+OF_THE_SCORES = ("scores", "rocks")
+"""The checks whose failure has a verdict of its own, and which a gate replaces with its limits."""
 
 
 class Shares(NamedTuple):
@@ -64,6 +68,9 @@ def why_withheld(tally: Tally) -> str:
         if sum(tally.skipped[reason] for reason in REFUSED) >= sum(tally.skipped[reason] for reason in BROKEN):
             return f"Only {frames:.0%} of the frames could be paired: these do not look like the same scene."
         return f"Only {frames:.0%} of the frames could be read and paired."
+    if (unconfirmed := tally.counts.unconfirmed) > MOST * tally.counts.paired_frames:
+        share = unconfirmed / tally.counts.frames
+        return f"In {share:.0%} of the frames the two sides' layouts do not fit: these do not look like the same scene."
     if rocks is not None and rocks < MOST:
         return f"Only {rocks:.0%} of the real rocks have a simulated twin."
     if missed is not None and missed > MOST:
@@ -73,46 +80,67 @@ def why_withheld(tally: Tally) -> str:
     return ""
 
 
-def judge(tally: Tally, summary: Summary, labelled: bool) -> tuple[Verdict, str]:
-    """Withhold the verdict if the number says nothing; otherwise weigh it against the noise."""
-    if not labelled:
-        share = tally.counts.agreement
-        agreed = "are not known yet" if share is None else f"agree by {share:.3f}"
-        text = f"With no labels there is no IPD; the two sides' detections {agreed}."
-        return Verdict.NO_LABELS, " ".join([text, *tally.doubts])
-    if reason := why_withheld(tally):
+def no_labels_text(tally: Tally) -> str:
+    share = tally.counts.agreement
+    agreed = "are not known yet" if share is None else f"agree by {share:.3f}"
+    return " ".join([f"With no labels there is no IPD; the two sides' detections {agreed}.", *tally.doubts])
+
+
+def verdict_of(case: Case, checks: Mapping[CheckName, Finding]) -> tuple[Verdict, str]:
+    """The first that applies."""
+    if reason := why_withheld(case.tally):
         return Verdict.WITHHELD, f"No verdict. {reason}"
-    frames, ipd, floor = tally.counts.paired_frames, summary.ipd, summary.noise_floor
-    if ipd is None or floor is None:
-        more = math.ceil(frames * FEWEST_BLOCKS / summary.blocks) - frames if summary.blocks else FEWEST_BLOCKS
-        views = f"{summary.blocks} independent view{'' if summary.blocks == 1 else 's'}"
-        return (
-            Verdict.TOO_LITTLE_DATA,
-            f"Too little data: with {views}, at least {more} more labelled frames are needed.",
+    gap = case.gap
+    failed = [name for name, check in checks.items() if check.status is Status.FAIL and name not in OF_THE_SCORES]
+    if gap and is_gap(gap.least):
+        above = f"is above the noise floor of {gap.least.noise_floor:.3f}"
+        return Verdict.GAP, f"The gap is real: {_ipd_in_words(gap)} {above}{_leaning(case, gap.least)}."
+    if failed:
+        return Verdict.SIDES_DIFFER, f"The sides differ, in {' and '.join(failed)}. {checks[failed[0]].advice[0]}"
+    if gap is None or is_too_noisy(gap):
+        return Verdict.TOO_LITTLE_DATA, f"Too little data: {_data_needed(case)}."
+    if is_gap(gap.greatest):
+        return Verdict.LABELS_TOO_COARSE, (
+            f"The labels are too coarse to tell: net of their error the IPD lies between {gap.least.ipd:.3f} and "
+            f"{gap.greatest.ipd:.3f}."
         )
-    assert summary.paired_ipd_interval
-    if ipd > floor + ROUNDING:
-        return (
-            Verdict.GAP,
-            f"The gap is real: IPD {ipd:.3f} is above the noise floor of {floor:.3f}{_leaning(summary)}.",
-        )
-    if floor > RESOLUTION:
-        more = math.ceil(frames * ((floor / max(RESOLUTION, CLEARLY_UNDER * ipd)) ** 2 - 1))
-        return Verdict.TOO_LITTLE_DATA, (
-            f"Too little data: IPD {ipd:.3f} is under a noise floor as high as {floor:.3f}, "
-            f"and about {more} more labelled frames would decide it."
-        )
-    if summary.paired_ipd_interval[0] > ROCKS_DISAGREE:
+    if checks["rocks"].status is Status.FAIL:
         return Verdict.ROCKS_DISAGREE, (
-            f"The distributions match (IPD {ipd:.3f}), but single rocks disagree, "
-            f"by {summary.paired_ipd:.3f} on average."
+            f"The distributions match ({_ipd_in_words(gap)}), but single rocks disagree, "
+            f"by {checks['rocks'].figure:.3f} on average."
         )
-    return Verdict.WITHIN_NOISE, f"The gap is within noise: IPD {ipd:.3f} is not above the noise floor of {floor:.3f}."
+    floor = f"the noise floor of {gap.least.noise_floor:.3f}"
+    is_small = gap.least.noise_floor is not None and gap.least.ipd > gap.least.noise_floor
+    reason = f"is under {SMALLEST_GAP}, too small to matter" if is_small else f"is not above {floor}"
+    return Verdict.WITHIN_NOISE, f"The gap is within noise: {_ipd_in_words(gap)} {reason}."
 
 
-def _leaning(summary: Summary) -> str:
-    assert summary.bias_interval
-    low, high = summary.bias_interval
-    if low > 0:
-        return ", and the simulator flatters the detector"
-    return ", and simulated rocks are harder" if high < 0 else ""
+def _ipd_in_words(gap: Gap) -> str:
+    if gap.is_corrected:
+        return f"IPD {gap.least.ipd:.3f}, net of label error,"
+    if f"{gap.least.ipd:.3f}" == f"{gap.raw.ipd:.3f}":
+        return f"IPD {gap.raw.ipd:.3f}"
+    return f"IPD {gap.raw.ipd:.3f}, or at least {gap.least.ipd:.3f} net of label error,"
+
+
+def _data_needed(case: Case) -> str:
+    frames, blocks, gap = case.tally.counts.paired_frames, case.evidence.blocks, case.gap
+    if gap is None or gap.least.noise_floor is None:
+        more = math.ceil(frames * FEWEST_BLOCKS / blocks) - frames if blocks else FEWEST_BLOCKS
+        views = "1 independent view" if blocks == 1 else f"{blocks} independent views"
+        fewer = f", or {FEWEST_BLOCKS - blocks} that show other places" if more > FEWEST_BLOCKS - blocks else ""
+        return f"with {views}, at least {more} more labelled frames are needed{fewer}"
+    floor = gap.least.noise_floor
+    more = math.ceil(frames * ((floor / max(RESOLUTION, CLEARLY_UNDER * gap.least.ipd)) ** 2 - 1))
+    return (
+        f"{_ipd_in_words(gap)} is under a noise floor as high as {floor:.3f}, "
+        f"and about {more} more labelled frames would decide it"
+    )
+
+
+def _leaning(case: Case, estimate: Estimate) -> str:
+    assert case.margins
+    bias = estimate.sim_scores.mean() - case.evidence.pairs.real.score.mean()
+    if abs(bias) <= case.margins.bias:
+        return ""
+    return ", and the simulator flatters the detector" if bias > 0 else ", and simulated rocks are harder"

@@ -1,16 +1,22 @@
-"""The IPD of the latest frames, and an alarm on it."""
+"""The verdict on the latest frames, and an alarm on it."""
 
 from collections import deque
 from enum import IntEnum
 
 import numpy as np
 
-from ros2_ipd.stats.accumulator import IpdAccumulator, Summary
+from ros2_ipd.stats.checks import Status
+from ros2_ipd.stats.evidence import Evidence
+from ros2_ipd.stats.gap import Estimate
+from ros2_ipd.stats.judgement import Judgement, Terms, judge
+from ros2_ipd.stats.tally import Tally
+from ros2_ipd.stats.verdict import OF_THE_SCORES, Verdict
 from ros2_ipd.table import ScoredFrame
 
 RECOVERY = 0.7  # an alarm ends only below this share of its threshold
 AGREEMENT_RECOVERY = 0.05  # or this far above it
-FLOOR_IN_STANDARD_ERRORS = 2.2  # of the mean difference, where there are too few views to resample
+STANDARD_ERRORS = 3.0  # by which the mean difference must stand out, where there are too few views to resample
+OF_PARTS = ("classes", "stretches")
 
 
 class Level(IntEnum):
@@ -24,54 +30,71 @@ class Level(IntEnum):
 class Window:
     """The latest frames, and an alarm whose level drops only after half a window that is well clear of it.
 
-    With labels: WARN once the IPD is above both `limit` and noise, and ERROR once its whole interval
-    is above `limit`. Without: WARN below `least_agreement`, and ERROR below half of it.
+    With labels: WARN once a check fails or the IPD is above both `limit` and noise, and ERROR once its whole
+    interval is above `limit`. Without: WARN below `least_agreement`, and ERROR below half of it.
     """
 
     def __init__(self, frames: int, limit: float, least_agreement: float = 0.5) -> None:
         self._length, self._limit, self._least_agreement = frames, limit, least_agreement
         self._frames: deque[ScoredFrame] = deque(maxlen=frames)
         self._count = self._breached_at = 0
-        self.summary, self.level = Summary(), Level.OK
-        self.agreement: float | None = None
+        self._origin: int | None = None
+        self.level, self.cause = Level.OK, ""
+        """`cause` is the check that has raised the level, in a sentence."""
+        self.update(Terms())
 
     def add(self, frame: ScoredFrame) -> None:
-        if len(frame.pairs.real) or frame.detected:
+        if frame.rows or frame.detected or frame.is_lost:
+            self._origin = frame.stamp if self._origin is None else self._origin
             self._frames.append(frame)
             self._count += 1
 
-    def update(self) -> None:
-        """Work out `summary` and `agreement`, and move `level`."""
-        total = IpdAccumulator()
+    def update(self, terms: Terms) -> None:
+        """Work out `judgement` and `agreement`, and move `level`."""
+        tally, evidence = Tally(), Evidence(self._frames, self._origin)
         for frame in self._frames:
-            total.add(frame.pairs.real.score, frame.pairs.sim.score)
-        self.summary, detected = total.summary(), sum(frame.detected for frame in self._frames)
-        self.agreement = sum(frame.agreed for frame in self._frames) / detected if detected else None
+            tally.add(frame, break_down=False)
+        self.judgement: Judgement = judge(tally, evidence, terms)
+        self.agreement = tally.counts.agreement
         if len(self._frames) < self._length // 2:
             return
-        raised, held = self._level(recovering=False), self._level(recovering=True)
+        failure = self._failure()
+        raised, held = (self._level(evidence, bool(failure), recovering) for recovering in (False, True))
         if held >= self.level:
             self.level, self._breached_at = max(self.level, raised), self._count
         elif self._count - self._breached_at >= self._length // 2:
             self.level, self._breached_at = held, self._count
+        if failure or self.level is Level.OK:
+            self.cause = failure
 
-    def _level(self, recovering: bool) -> Level:
+    def _failure(self) -> str:
+        """The IPD has a limit of its own, which also serves the checks that measure one."""
+        if self.judgement.verdict is Verdict.WITHHELD:
+            return self.judgement.text
+        for name, check in self.judgement.checks.items():
+            is_tolerated = name in OF_THE_SCORES or (name in OF_PARTS and (check.figure or 0) <= self._limit)
+            if check.status is Status.FAIL and not is_tolerated:
+                return f"The latest frames fail {name}. {check.text}"
+        return ""
+
+    def _level(self, evidence: Evidence, has_failed: bool, recovering: bool) -> Level:
         if self.agreement is not None:
             agreement = self.agreement - (AGREEMENT_RECOVERY if recovering else 0)
             if agreement >= self._least_agreement:
                 return Level.OK
             return Level.ERROR if agreement < self._least_agreement / 2 else Level.WARN
-        assert self.summary.ipd is not None
-        ipd, noise, share = self.summary.ipd, self._noise(), RECOVERY if recovering else 1
-        if ipd <= share * max(self._limit, noise):
-            return Level.OK
-        low = self.summary.ipd_interval[0] if self.summary.ipd_interval else ipd - noise
-        return Level.ERROR if low > share * self._limit else Level.WARN
+        otherwise = Level.WARN if has_failed else Level.OK
+        if self.judgement.gap is None:
+            return otherwise
+        estimate, share = self.judgement.gap.least, RECOVERY if recovering else 1
+        noise = _rough_noise(evidence, estimate) if estimate.noise_floor is None else estimate.noise_floor
+        if estimate.ipd <= share * max(self._limit, noise):
+            return otherwise
+        return Level.ERROR if estimate.ipd - (estimate.margin or noise) > share * self._limit else Level.WARN
 
-    def _noise(self) -> float:
-        """The noise floor. A window that holds few views has none, so then count each view's rocks once."""
-        if self.summary.noise_floor is not None:
-            return self.summary.noise_floor
-        differences = np.concatenate([frame.pairs.sim.score - frame.pairs.real.score for frame in self._frames])
-        rocks = self.summary.blocks * len(differences) / len(self._frames)
-        return float(FLOOR_IN_STANDARD_ERRORS * np.sqrt((differences**2).mean() / rocks))
+
+def _rough_noise(evidence: Evidence, estimate: Estimate) -> float:
+    """A window that holds few views has no noise floor, so count one frame's rocks for each block."""
+    differences = estimate.sim_scores.mean(axis=0) - evidence.pairs.real.score
+    rocks = evidence.blocks * len(differences) / len(np.unique(evidence.pair_frame))
+    return float(STANDARD_ERRORS * np.sqrt((differences**2).mean() / rocks))

@@ -19,7 +19,6 @@ from ros2_ipd.settings.scoring import RecordingSettings
 from ros2_ipd.sources.plan import Plan, plan_sources
 from ros2_ipd.sources.sampling import spread
 from ros2_ipd.stats.accumulator import Interval, Summary
-from ros2_ipd.stats.compare import ipd_difference
 from ros2_ipd.stats.tally import Tally
 from ros2_ipd.stats.verdict import MOST, why_withheld
 from ros2_ipd.tune.first_guess import first_guess
@@ -69,10 +68,9 @@ def tune_effects(sources: Sequence[Path], settings: RecordingSettings, frames: i
     fitting, held_out = (Trial(part, scorer.detector) for part in _split(scored))
     width, neutral = fitting.frames[0].sim.size[0], Effects()
     effects = effects_at(_search(fitting, first_guess(fitting.frames), width, trials), width)
-    before, after = held_out.accumulate(neutral), held_out.accumulate(effects)
-    old, new = before.summary(), after.summary()
+    old, new = held_out.summary(neutral), held_out.summary(effects)
     assert old.ipd is not None and new.ipd is not None and old.paired_ipd is not None and new.paired_ipd is not None
-    change, interval = ipd_difference(before, after)
+    change, interval = held_out.change(effects)
     if old.noise_floor is not None and old.ipd <= old.noise_floor:
         helped, verdict = False, "Nothing to mend: on the held-out frames the gap is already within noise."
     elif new.ipd < HELPS * old.ipd and new.paired_ipd < old.paired_ipd:

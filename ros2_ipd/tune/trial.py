@@ -12,7 +12,10 @@ from ros2_ipd.cores import WORKERS
 from ros2_ipd.detect.detector import Detector
 from ros2_ipd.scoring.scorer import FrameWithViews
 from ros2_ipd.settings.rendering import Effects
-from ros2_ipd.stats.accumulator import IpdAccumulator
+from ros2_ipd.stats.accumulator import Interval, IpdAccumulator, Summary
+from ros2_ipd.stats.compare import ipd_difference
+from ros2_ipd.stats.gap import distance
+from ros2_ipd.stats.views import number_views
 from ros2_ipd.tasks.box_iou import box_iou
 
 
@@ -37,10 +40,17 @@ class Trial:
     def gap(self, effects: Effects) -> float:
         """IPD plus paired IPD. The second keeps the search from matching the distributions with the wrong rocks."""
         sim = np.concatenate(self.sim_scores(effects))
-        return float(np.abs(np.sort(sim) - np.sort(self.real)).mean() + np.abs(sim - self.real).mean())
+        return distance(self.real, sim) + float(np.abs(sim - self.real).mean())
 
-    def accumulate(self, effects: Effects) -> IpdAccumulator:
+    def summary(self, effects: Effects) -> Summary:
         total = IpdAccumulator()
         for scored, sim in zip(self.frames, self.sim_scores(effects), strict=True):
             total.add(scored.frame.pairs.real.score, sim, scored.frame.stamp)
-        return total
+        return total.summary()
+
+    def change(self, effects: Effects) -> tuple[float, Interval | None]:
+        """What `effects` do to the IPD, and the interval of that."""
+        views = number_views([scored.frame for scored in self.frames])
+        blocks = np.repeat(views, [len(scored.frame.pairs.real) for scored in self.frames])
+        before, after = (np.concatenate(self.sim_scores(each)) for each in (Effects(), effects))
+        return ipd_difference(blocks, self.real, before, after)

@@ -30,6 +30,8 @@ from frames import (
 from graph import BEST_EFFORT, LATCHED, boxes_message, free_port, image_message, skips
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
+from simulated_drives import write_drive
+from simulator_zoo import WRONG
 from vision_msgs.msg import Detection2DArray
 
 from ros2_ipd.msg import IpdFrame
@@ -311,6 +313,38 @@ def test_unrelated_scenes_are_called_out(ros, frames):
     diagnosed(
         ros, "ipd: input", lambda status: any(v.key == "refused_frames" and int(v.value) > 6 for v in status.values)
     )
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        (lambda frame, other: replace(frame, sim=other.sim), "shows another place"),
+        (lambda frame, _: frame.changed("sim", image=frame.sim.image // 8), "stops too dark"),
+        (lambda frame, _: replace(frame, sim=None), "has sent nothing"),
+    ],
+    ids=["elsewhere", "dark", "dead"],
+)
+def test_a_simulator_that_goes_wrong_raises_the_alarm_within_a_window(ros, fault, words):
+    frames = make_frames(50, jitter=(1, 1))
+    process = ros.live("--predictions", "--window", 20, "--max-ipd", 1, *PATIENT)
+    ros.offer_frames()
+    ros.feed(frames[:30])
+    status = ros.status(lambda status: status.frames == 30)
+    assert status.alarm == 0 and [check.status for check in status.window_checks].count("pass") >= 5
+    for frame in map(fault, frames[30:], make_frames(20, 9, rocks=6, shift=(22, 22))):
+        ros.feed([frame], sides=["real", "sim"] if frame.sim else ["real"])
+    assert ord(diagnosed(ros, "ipd: fidelity", lambda status: words in status.message).level) >= 1
+    ros.status(lambda status: status.alarm >= 1)
+    assert json.loads(process.finish(signal.SIGINT, status=1))["verdict"] != "within_noise"
+
+
+def test_a_replay_in_which_the_simulator_dies_is_judged_as_offline(ros, ipd, tmp_path):
+    folders = write_drive(tmp_path, 0, 60, **WRONG["an outage of 15 %"][1])
+    offline = ipd.json("score", *folders, "--predictions", "--out", tmp_path / "offline")
+    live = ros.live("--play", *folders, "--predictions", "--out", tmp_path / "live").result()
+    assert_same(live, offline)
+    assert live["advice"] == offline["advice"] and live["checks"]["coverage"]["status"] == "fail"
+    assert_same_tables(tmp_path / "live", tmp_path / "offline")
 
 
 def test_check_lists_live_topics(ros, frames):

@@ -7,7 +7,7 @@ import pytest
 from conftest import RELEASED
 from frames import assert_scores
 
-REWORDED = {"format", "version"}
+JUDGED_ANEW = {"format", "version", "noise_floor", "verdict_text"}
 
 
 @pytest.fixture
@@ -19,10 +19,17 @@ def runs(tmp_path):
 def test_they_open_whole(ipd, runs, name):
     stored = json.loads((runs / name / "result.json").read_text())
     result = ipd.json("report", runs / name)
-    assert {key: result[key] for key in stored.keys() - REWORDED} == {
-        key: stored[key] for key in stored.keys() - REWORDED
-    }
+    for key in stored.keys() - JUDGED_ANEW:
+        assert result[key] == (pytest.approx(stored[key], abs=1e-6) if key.endswith("interval") else stored[key]), key
+    assert result["checks"]["look"]["status"] == result["checks"]["coverage"]["status"] == "undecided"
     assert (runs / name / "report.html").read_text().count("data:image/jpeg") == 16
+
+
+def test_a_gate_on_one_needs_a_waiver_for_what_it_did_not_record(ipd, runs):
+    words = ("report", runs / "finished", "--max-ipd", 0.5)
+    assert "did not record" in ipd.refusal(*words)
+    assert ipd(*words, "--waive", "look", "--waive", "coverage").status == 0
+    assert ipd(*words[:-1], 0.1).status == 1
 
 
 def test_they_compare_with_each_other_and_with_a_new_run(ipd, runs, folders, tmp_path):

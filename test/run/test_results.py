@@ -126,7 +126,7 @@ def test_compare_refuses_other_settings_and_never_ranks_a_hollow_run_first(ipd, 
     assert "confidence is 0.25 and 0.5" in ipd.refusal("compare", tmp_path / "a/out", tmp_path / "c/out")
     assert "not a saved run" in ipd.refusal("compare", tmp_path / "a/out", tmp_path)
     lines = ipd("compare", tmp_path / "hollow/out", tmp_path / "a/out/result.json").out.splitlines()
-    assert "hollow" in lines[1] and "Not ranked" in lines[2]
+    assert lines[2].startswith("2.") and "hollow" in lines[2] and "Not ranked" in lines[3]
 
 
 def test_an_earlier_run_is_kept_and_a_busy_folder_refused(ipd, folders, tmp_path):

@@ -3,10 +3,9 @@ import pickle
 import numpy as np
 import pytest
 from scipy.stats import wasserstein_distance
-from score_streams import DRIVES, drive, frame_of_scores, rocks, seen, truth
+from score_streams import DRIVES, drive, rocks, seen, truth
 
 from ros2_ipd import IpdAccumulator, IpdError
-from ros2_ipd.stats.window import Level, Window
 
 
 def random_frames(seed, count):
@@ -116,19 +115,3 @@ def test_a_fault_that_starts_halfway_still_gets_an_interval():
         total.add(*seen(rng, rocks(rng, 12, 0.4 * (index >= 100))))
     low, high = total.summary().ipd_interval
     assert 0 < low < truth(0.4)[0] / 2 < high
-
-
-@pytest.mark.parametrize("hold", [1, 30])
-def test_the_alarm_rises_within_two_windows_and_falls_once(hold):
-    rng, window, levels = np.random.default_rng(0), Window(60, 0.1), []
-    for index in range(900):
-        if index % hold == 0:
-            scores = rocks(rng, 15, 0.4 * (300 <= index < 600))
-        real, sim = seen(rng, scores)
-        window.add(frame_of_scores(index, real, sim))
-        if index % 10 == 9:
-            window.update()
-            levels.append(window.level > Level.OK)
-    assert not any(levels[:30])
-    assert all(levels[42:60])
-    assert np.count_nonzero(np.diff(levels)) == 2

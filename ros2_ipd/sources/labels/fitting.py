@@ -11,6 +11,7 @@ from ros2_ipd.limits import MAX_BOXES
 from ros2_ipd.skips import Skip
 
 LARGEST_SHARE = 1.5  # boxes that all end before this are shares of the image, and not pixels
+DECIMALS = 9  # so that a box is the very same after it has travelled as a centre and a size
 
 
 def fit_to_image(boxes: Boxes, size: Size | None, source: str) -> Boxes:
@@ -33,5 +34,5 @@ def fit_to_image(boxes: Boxes, size: Size | None, source: str) -> Boxes:
             Skip.BAD_LABELS,
             f"{source}: a box is outside the image, at ({box}) of its width and height. Was it made for a larger one?",
         )
-    cut = replace(boxes, xyxy=boxes.xyxy.clip(0, (*size, *size)))
+    cut = replace(boxes, xyxy=boxes.xyxy.clip(0, (*size, *size)).round(DECIMALS))
     return cut[areas(cut.xyxy) > 0]

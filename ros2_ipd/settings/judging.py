@@ -1,0 +1,53 @@
+"""The settings of the verdict."""
+
+import math
+from typing import Literal, get_args
+
+from pydantic import Field, field_validator
+
+from ros2_ipd.errors import IpdError
+from ros2_ipd.settings.base import Paths, Settings, Words
+
+CheckName = Literal["scores", "rocks", "coverage", "look", "false_detections", "classes", "stretches"]
+CHECK_NAMES: tuple[CheckName, ...] = get_args(CheckName)
+
+
+class JudgingSettings(Settings):
+    second_labels: Paths = Field([], description="Some real frames as a second person labelled them.")
+    waive: Words = Field([], description="CHECK sets a check aside, and CHECK=LIMIT loosens it, on the record.")
+
+    @field_validator("waive")
+    @classmethod
+    def _readable(cls, words: list[str]) -> list[str]:
+        parse_waivers(words)
+        return words
+
+    @property
+    def waivers(self) -> dict[CheckName, float | None]:
+        return parse_waivers(self.waive)
+
+
+def parse_waivers(words: list[str]) -> dict[CheckName, float | None]:
+    """Each check's looser limit, or None to set it aside."""
+    waivers: dict[CheckName, float | None] = {}
+    for word in ",".join(words).split(",") if words else ():
+        name, has_limit, limit = (part.strip() for part in word.partition("="))
+        name = name.lower().replace("-", "_")
+        if name not in CHECK_NAMES:
+            raise IpdError(
+                f"waive: {word!r} is no check. They are {', '.join(CHECK_NAMES[1:])}, as in look or look=1.5."
+            )
+        if name == "scores":
+            raise IpdError("waive: scores cannot be waived. --max-ipd says how large a gap a gate accepts.")
+        waivers[name] = _limit(word, limit) if has_limit else None
+    return waivers
+
+
+def _limit(word: str, text: str) -> float:
+    try:
+        limit = float(text)
+    except ValueError:
+        limit = math.nan
+    if not 0 < limit < math.inf:
+        raise IpdError(f"waive: the limit in {word!r} must be a number above 0.")
+    return limit

@@ -1,0 +1,154 @@
+"""Whether the simulator has shown all that the real camera did. What it leaves out cannot raise the IPD."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ros2_ipd.arrays import Array, Floats
+from ros2_ipd.boxes import areas
+from ros2_ipd.skips import BROKEN, REFUSED, Skip
+from ros2_ipd.stats.chance import means_differ
+from ros2_ipd.stats.checks import NO_PAIRS, NOT_RECORDED, Case, Finding, status_of
+from ros2_ipd.stats.evidence import Evidence
+from ros2_ipd.table import UNPAIRED
+
+MOST_LOST = 0.1  # of the frames: in long runs without the simulator, or unreadable
+SHORTEST_OUTAGE, OUTAGE_RATIO = 5, 4  # frames, and times the usual run of lost ones, as when it renders every fifth
+MOST_MISPLACED = 0.04  # of the frames: with no simulated rocks, or those of another place
+HONEST_REFUSALS = 0.02  # the share of frames that pairing may refuse though they are right
+FEWEST_ROCKS, FEWEST_TO_RECOGNISE = 2, 5  # in a frame: to call it emptied, and to call it misplaced
+LEAST_PAIRED = 0.3  # of the rocks of the side that has fewer
+MOST_MISSING = 0.35  # of the real rocks in the simulator's view, whatever their scores
+LARGEST_SHIFT = 0.02  # of the IPD, that the real scores of what is missing could make
+CHANCE = 0.005
+SMALLER = 0.8  # of the paired rocks' median size
+WORTH_ADVICE = 0.05  # of the rocks
+BINS = 256
+
+
+class _Shortfall(NamedTuple):
+    figure: float
+    limit: float
+    sentence: str
+    beyond_chance: bool = True
+    worth_advice: bool = False
+
+
+def coverage(case: Case, loosened: float) -> Finding:
+    """Each figure is a share, or a shift of the IPD. A loosened limit raises any that is below it."""
+    evidence = case.evidence
+    if not evidence.is_whole:
+        return NOT_RECORDED
+    shortfalls = [_outages(evidence), _misplaced(evidence), _unreadable(case)]
+    if len(evidence.pair_frame):
+        shortfalls += [*_missing_rocks(evidence), _hard_frames(evidence)]
+    failed = [each for each in shortfalls if each.beyond_chance and each.figure > max(each.limit, loosened)]
+    if not (failed or len(evidence.pair_frame)):
+        return NO_PAIRS
+    worst = max(failed or shortfalls, key=lambda each: each.beyond_chance * each.figure / each.limit)
+    advice = list(dict.fromkeys(each.sentence for each in failed or [each for each in shortfalls if each.worth_advice]))
+    text = " ".join(advice) if failed else "What the simulator lacks, in frames and in rocks, is too little to matter."
+    return Finding(status_of(bool(failed)), text, worst.figure, max(worst.limit, loosened), advice)
+
+
+def _outages(evidence: Evidence) -> _Shortfall:
+    """Runs of lost frames that are far longer than the others. Frames that are lost evenly leave a fair sample."""
+    lost = np.array([frame.stands_for for frame in evidence.frames], np.int64)
+    run = np.cumsum(lost == 0)  # a kept frame begins the run that follows it
+    lengths = np.bincount(run, lost, minlength=1)
+    between = lengths[1:-1]
+    usual = float(np.quantile(between, 0.75)) if len(between) else 0.0
+    outages = lengths >= SHORTEST_OUTAGE + OUTAGE_RATIO * usual
+    if not outages.any():
+        return _Shortfall(0.0, MOST_LOST, "")
+    count, total = lengths[outages].sum(), np.maximum(lost, 1).sum()
+    longest = np.flatnonzero((run == lengths.argmax()) & (lost > 0))
+    where = evidence.span(longest[0], longest[-1])
+    where = where if outages.sum() == 1 else f"in {outages.sum()} outages, the longest {where}"
+    return _Shortfall(
+        count / total, MOST_LOST, f"The simulator lost {count / total:.0%} of the frames, {where}.", True, True
+    )
+
+
+def _misplaced(evidence: Evidence) -> _Shortfall:
+    real, sim = evidence.by_frame(evidence.real.labelled), evidence.by_frame(evidence.sim.labelled, "sim")
+    pairs = np.bincount(evidence.pair_frame, minlength=len(real))
+    answered = np.array([not frame.is_lost for frame in evidence.frames], bool)
+    unconfirmed = np.array([frame.unconfirmed for frame in evidence.frames], bool)
+    emptied = answered & (real >= FEWEST_ROCKS) & (sim == 0)
+    unlike = unconfirmed | (pairs < LEAST_PAIRED * np.minimum(real, sim)) | (pairs == 0)
+    misplaced = answered & (real >= FEWEST_TO_RECOGNISE) & (sim > 0) & unlike
+    wrong, judged = emptied | misplaced, answered & (real >= FEWEST_ROCKS)
+    if not wrong.any():
+        return _Shortfall(0.0, MOST_MISPLACED, "")
+    views, wrong_views = (len(np.unique(evidence.view[frames])) for frames in (judged, wrong))
+    share = wrong.sum() / judged.sum()
+    beyond_chance = share > 0.5 or _chance_of_as_many(wrong_views, views, HONEST_REFUSALS) < CHANCE
+    what = "has no rocks" if emptied.sum() > misplaced.sum() else "shows another place"
+    first, last = np.flatnonzero(wrong)[[0, -1]]
+    sentence = f"The simulator {what} in {share:.0%} of the frames, {evidence.span(first, last)}."
+    return _Shortfall(share, MOST_MISPLACED, sentence, beyond_chance, share > MOST_MISPLACED)
+
+
+def _unreadable(case: Case) -> _Shortfall:
+    skipped = case.tally.skipped
+    broken = sum(skipped[reason] for reason in (*BROKEN, Skip.NO_REAL_PREDICTIONS))
+    share = broken / max(broken + case.tally.counts.frames + sum(skipped[reason] for reason in REFUSED), 1)
+    return _Shortfall(
+        share, MOST_LOST, f"{share:.0%} of the frames could not be read, and may be the hard ones.", broken > 2
+    )
+
+
+def _missing_rocks(evidence: Evidence) -> list[_Shortfall]:
+    real = evidence.real
+    registered = np.array([frame.transform is not None for frame in evidence.frames])[evidence.real_frame]
+    missing = registered & real.labelled & (real.pair == UNPAIRED) & real.in_view
+    if not missing.any():
+        return []
+    paired = real.pair != UNPAIRED
+    shift, beyond_chance = _shift(evidence, missing, np.ones(len(real)))
+    size, paired_size = (float(np.median(np.sqrt(areas(real.xyxy[rows])))) for rows in (missing, paired))
+    sentence = (
+        f"{missing.sum()} {'small ' if size < SMALLER * paired_size else ''}rocks in view have no twin. They score "
+        f"{real.score[missing].mean():.2f} in the real pictures, against {real.score[paired].mean():.2f} for the rest."
+    )
+    share = missing.sum() / (missing.sum() + paired.sum())
+    rocks = evidence.weight[evidence.real_frame][missing | paired].sum()
+    surely_many = share - 2 * math.sqrt(share * (1 - share) / rocks) > MOST_MISSING
+    return [
+        _Shortfall(shift, LARGEST_SHIFT, sentence, beyond_chance, share > WORTH_ADVICE),
+        _Shortfall(share, MOST_MISSING, sentence, surely_many),
+    ]
+
+
+def _hard_frames(evidence: Evidence) -> _Shortfall:
+    """Frames may be lost evenly in time, and yet be just those in which the detector does badly."""
+    real = evidence.real
+    stands_for = np.array([frame.stands_for for frame in evidence.frames])[evidence.real_frame]
+    unregistered = np.array([frame.transform is None for frame in evidence.frames])[evidence.real_frame]
+    lost = real.labelled & unregistered
+    if not lost.any():
+        return _Shortfall(0.0, LARGEST_SHIFT, "")
+    shift, beyond_chance = _shift(evidence, lost, np.maximum(stands_for, 1))
+    sentence = (
+        f"The frames that have no twin are no fair sample: their rocks score {real.score[lost].mean():.2f} in the real "
+        f"pictures, against {evidence.pairs.real.score.mean():.2f} for the rest."
+    )
+    return _Shortfall(shift, LARGEST_SHIFT, sentence, beyond_chance)
+
+
+def _shift(evidence: Evidence, missing: Array, counts: Floats) -> tuple[float, bool]:
+    """How far the real scores' distribution moves when the `missing` rocks are added, and if it is more than chance."""
+    rows = missing | (evidence.real.pair != UNPAIRED)
+    scores, missing, frame = evidence.real.score[rows], missing[rows], evidence.real_frame[rows]
+    bins = np.rint(scores * (BINS - 1)).astype(int)
+    everything, paired = np.bincount(bins, counts[rows], BINS), np.bincount(bins[~missing], minlength=BINS)
+    shift = np.abs(np.cumsum(everything / everything.sum() - paired / paired.sum())).sum() / (BINS - 1)
+    return float(shift), means_differ(scores, missing, evidence.weight[frame], evidence.block[frame], CHANCE)
+
+
+def _chance_of_as_many(count: int, trials: int, rate: float) -> float:
+    """By Poisson's law, which errs on the high side."""
+    mean = trials * rate
+    return 1 - sum(math.exp(fewer * math.log(mean) - mean - math.lgamma(fewer + 1)) for fewer in range(count))

@@ -1,0 +1,55 @@
+"""Whether the detector fires on as many things that are no rock on one side as on the other. IPD sees none of them."""
+
+import numpy as np
+
+from ros2_ipd.stats.chance import sign_flip_chance
+from ros2_ipd.stats.checks import Case, Finding, Status, status_of, too_few_views
+
+MOST_EXTRA = 0.05  # false detections for each paired rock
+LEAST_RATIO = 2.0
+CHANCE = 0.01
+GROSS_RATIO = 5.0  # that bare counts must show, since some of them lie on rocks that only the other side labels
+
+
+def false_detections(case: Case, loosened: float) -> Finding:
+    """The figure is one side's extra false detections for each paired rock."""
+    evidence, limit = case.evidence, max(MOST_EXTRA, loosened)
+    if not evidence.can_resample:
+        return too_few_views(case)
+    if not evidence.is_whole:
+        return _from_counts(case, limit)
+    compared = np.array([not (frame.refusal or frame.unconfirmed) for frame in evidence.frames])
+    real, sim = (
+        evidence.by_frame(~rocks.labelled & rocks.in_view & ~rocks.excused, side) * compared
+        for side, rocks in (("real", evidence.real), ("sim", evidence.sim))
+    )
+    by_block = np.bincount(evidence.block, (real - sim) * evidence.weight)
+    counts = int(real.sum()), int(sim.sum())
+    extra = abs(counts[0] - counts[1]) / len(evidence.pair_frame)
+    failed = extra > limit and max(counts) >= LEAST_RATIO * min(counts) and sign_flip_chance(by_block) < CHANCE
+    text = f"{counts[0]} real and {counts[1]} simulated detections have neither a label nor a twin."
+    return Finding(status_of(failed), text, extra, limit, [_advice(*counts)] if failed else [])
+
+
+def _from_counts(case: Case, limit: float) -> Finding:
+    counts = case.tally.counts.false_real, case.tally.counts.false_sim
+    extra = abs(counts[0] - counts[1]) / case.tally.accumulator.pairs
+    text = (
+        f"There are {counts[0]} real and {counts[1]} simulated false detections. Release 0.1.0 kept only their number."
+    )
+    if extra <= limit:
+        return Finding(Status.PASS, text, extra, limit)
+    if max(counts) < GROSS_RATIO * (min(counts) + 2):
+        return Finding(Status.UNDECIDED, text, extra, limit)
+    return Finding(Status.FAIL, text, extra, limit, [_advice(*counts)])
+
+
+def _advice(real: int, sim: int) -> str:
+    if real > sim:
+        return (
+            f"The real pictures have {real} false detections against {sim}. Add what the detector mistakes for rocks: "
+            "rough ground, small unlabelled stones, shadows and clutter."
+        )
+    return (
+        f"The simulated pictures have {sim} false detections against {real}. Look for artefacts and unlabelled objects."
+    )

@@ -1,0 +1,137 @@
+"""Whether the paired rocks look alike. A wrong picture can lower the IPD, so it is judged by its pixels."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ros2_ipd.arrays import Floats
+from ros2_ipd.stats.checks import NO_PAIRS, NOT_RECORDED, Case, Finding, status_of
+from ros2_ipd.stats.evidence import Evidence
+from ros2_ipd.table import FRAME_DECIMALS, Look
+
+LEAST_CORRELATION = 0.3
+OPPOSITE = -0.1  # a correlation below this is of light from the other side
+MOST_STOPS = 1.0
+MOST_CONTRAST = 1.6  # stops: three times, or a third
+MOST_BLUR = 1.7  # pixels of the detector's input
+MOST_NOISE = 6.0  # grey levels that one side would need added, to be as noisy as the other
+NOISE_RATIO = 1.2  # or this many times the quieter side's own, if that is more
+WORTH_ADVICE = 0.4  # of a limit
+PART, FEWEST_IN_PART = 0.1, 3  # a share and a number of views, which fail on their own if they are further out by:
+FURTHER = 1.4
+TURNED = 30  # degrees
+
+
+class _Aspect(NamedTuple):
+    """One way in which pictures differ."""
+
+    values: Floats
+    """By frame, and scaled so that -1 and 1 are the limits."""
+    advice: Callable[[float], str]
+
+
+def look(case: Case, loosened: float) -> Finding:
+    """The figure is the largest difference, in multiples of its limit."""
+    evidence = case.evidence
+    if not len(evidence.pair_frame):
+        return NO_PAIRS
+    if not evidence.is_whole:
+        return NOT_RECORDED
+    looks = Look(*np.round([frame.look for frame in evidence.frames], FRAME_DECIMALS).T)
+    limit = max(1.0, loosened)
+    differences = [_difference(aspect, evidence) for aspect in _aspects(looks, evidence)]
+    differences.sort(reverse=True)
+    worst = differences[0][0]
+    advice = [sentence for size, sentence in differences if size > WORTH_ADVICE]
+    text = " ".join(sentence for size, sentence in differences if size > limit) or _in_words(looks, evidence)
+    return Finding(status_of(worst > limit), text, worst, limit, advice)
+
+
+def _aspects(looks: Look, evidence: Evidence) -> list[_Aspect]:
+    real_noise, sim_noise = (_median(np.asarray(side), evidence.weight) for side in (looks.real_noise, looks.sim_noise))
+    extra_variance = np.square(looks.sim_noise) - np.square(looks.real_noise)
+    noise_limit = max(MOST_NOISE, NOISE_RATIO * min(real_noise, sim_noise))
+
+    def shading(value: float) -> str:
+        correlation = 1 - value * (1 - LEAST_CORRELATION)
+        figure = f"their patches correlate with the real ones by {correlation:.2f}"
+        if abs(turn := _typical_turn(evidence)) > TURNED:
+            return f"the simulated picture is turned by {turn:.0f}°: {figure}"
+        if correlation < OPPOSITE:
+            return f"simulated rocks are lit from the other side: {figure}"
+        return f"simulated rocks are shaded otherwise: {figure}. Check the light's direction"
+
+    def brightness(value: float) -> str:
+        return f"simulated rocks are {abs(value) * MOST_STOPS:.1f} stops too {'bright' if value > 0 else 'dark'}"
+
+    def contrast(value: float) -> str:
+        return f"simulated rocks have {2 ** (value * MOST_CONTRAST):.2g} times the contrast of the real ones"
+
+    def blur(value: float) -> str:
+        how = "blurred" if value > 0 else "sharp"
+        return f"simulated rocks are too {how}, by a sigma of about {abs(value) * MOST_BLUR:.1f} px in 640"
+
+    def noise(value: float) -> str:
+        how = "are too noisy" if value > 0 else "lack noise"
+        return f"simulated pictures {how}, by a sigma of {abs(value) * noise_limit:.1f} grey levels"
+
+    return [
+        _Aspect((1 - np.asarray(looks.correlation)) / (1 - LEAST_CORRELATION), shading),
+        _Aspect(np.divide(looks.stops, MOST_STOPS), brightness),
+        _Aspect(np.divide(looks.contrast, MOST_CONTRAST), contrast),
+        _Aspect(np.divide(looks.blur, MOST_BLUR), blur),
+        _Aspect(np.sign(extra_variance) * np.sqrt(np.abs(extra_variance)) / noise_limit, noise),
+    ]
+
+
+def _difference(aspect: _Aspect, evidence: Evidence) -> tuple[float, str]:
+    """Of the typical view; or of the worst part of them, where that is further past its own limit."""
+    known = np.isfinite(aspect.values)
+    if not known.any():
+        return 0.0, ""
+    values, weights = aspect.values[known], evidence.weight[known]
+    typical = _median(values, weights)
+    size, sentence = abs(typical), aspect.advice(typical)
+    # A frame's figure is the median of its rocks, and one or two do not make a steady one.
+    steady = np.bincount(evidence.pair_frame, minlength=len(known))[known] >= FEWEST_IN_PART
+    views = weights.sum()
+    for sign in (-1, 1):
+        signed = np.where(steady, sign * values, 0)
+        share = max(PART, FEWEST_IN_PART / views)
+        edge = _quantile(signed, weights, 1 - share) / FURTHER if share < 0.5 else 0
+        if edge > 1 >= size:
+            part = signed > FURTHER
+            where = f"in {weights[part].sum() / views:.0%} of the views"
+            size, sentence = edge, f"{where}, {aspect.advice(_median(values[part], weights[part]))}"
+    return size, f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def _in_words(looks: Look, evidence: Evidence) -> str:
+    correlation, stops, _, blur, real_noise, sim_noise = (_median(np.asarray(each), evidence.weight) for each in looks)
+    figures = [
+        (correlation, f"correlation {correlation:.2f}"),
+        (stops, f"brightness {stops:+.1f} stops"),
+        (blur, f"blur {blur:+.1f} px"),
+        (sim_noise, f"noise {real_noise:.1f} real and {sim_noise:.1f} simulated"),
+    ]
+    return f"The rocks look alike: {', '.join(words for value, words in figures if np.isfinite(value))}."
+
+
+def _typical_turn(evidence: Evidence) -> float:
+    maps = [frame.transform for frame in evidence.frames if frame.transform is not None]
+    return float(np.degrees(np.angle(sum(complex(m[0, 0] + m[1, 1], m[0, 1] - m[1, 0]) for m in maps))))
+
+
+def _median(values: Floats, weights: Floats) -> float:
+    return _quantile(values, weights, 0.5)
+
+
+def _quantile(values: Floats, weights: Floats, share: float) -> float:
+    """Of the values that are known. NaN if none is."""
+    known = np.isfinite(values)
+    if not known.any():
+        return np.nan
+    order = values[known].argsort()
+    reached = weights[known][order].cumsum() - weights[known][order] / 2
+    return float(np.interp(share * weights[known].sum(), reached, values[known][order]))
