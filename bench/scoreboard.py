@@ -1,7 +1,7 @@
 """How often the verdict blames a perfect simulator, and how often it stops a wrong one.
 
-`python bench/scoreboard.py [--first-seed N] [--runs N] [NAME...]`. Each run writes folders, and scores them as
-`ipd score --predictions --max-ipd 0.05` does. The limits of the checks were set on seeds under 1000.
+`python bench/scoreboard.py [--first-seed N] [--runs SHORT LONG] [NAME...]`. Each run writes folders, and scores them
+as `ipd score --predictions --max-ipd 0.05` does. The limits of the checks were set on seeds under 1000.
 """
 
 import sys
@@ -58,20 +58,23 @@ def blamed(outcomes: list[Outcome]) -> str:
     return f"{len(reasons)} ({named})" if reasons else "0"
 
 
-def main(names: tyro.conf.Positional[tuple[str, ...]] = (), first_seed: int = 1000, runs: int = 20) -> None:
+def main(
+    names: tyro.conf.Positional[tuple[str, ...]] = (), first_seed: int = 1000, runs: tuple[int, int] = (100, 40)
+) -> None:
+    short_runs, long_runs = (f"of {count} runs of {frames} frames" for count, frames in zip(runs, LENGTHS, strict=True))
     with ProcessPoolExecutor(CORES) as pool:
 
         def outcomes(name: str) -> list[list[Outcome]]:
-            seeds = range(first_seed, first_seed + runs)
-            return [list(pool.map(partial(score, name, frames), seeds)) for frames in LENGTHS]
+            return [
+                list(pool.map(partial(score, name, frames), range(first_seed, first_seed + count)))
+                for count, frames in zip(runs, LENGTHS, strict=True)
+            ]
 
-        print(f"| perfect, of {runs} runs | blamed, 20 frames | blamed, 200 | pass the gate, 200 |\n{'| --- ' * 4}|")
+        print(f"| perfect | blamed, {short_runs} | {long_runs} | of those, pass the gate |\n{'| --- ' * 4}|")
         for name in (name for name in PERFECT if not names or name in names):
             short, long = outcomes(name)
             print(f"| {name} | {blamed(short)} | {blamed(long)} | {sum(o.passes_the_gate for o in long)} |", flush=True)
-        print(
-            f"\n| wrong, of {runs} runs | stopped, 20 frames | stopped, 200 | its check fails, 200 |\n{'| --- ' * 4}|"
-        )
+        print(f"\n| wrong | stopped, {short_runs} | {long_runs} | of those, fail this check |\n{'| --- ' * 4}|")
         for name in (name for name in WRONG if not names or name in names):
             both, check = outcomes(name), WRONG[name][0]
             # The gate that is meant for errors that cancel is --max-paired-ipd; without it, the verdict tells.

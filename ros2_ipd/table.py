@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -134,11 +134,11 @@ class Look(NamedTuple):
 
 
 class CloseUp(NamedTuple):
-    """JPEGs of one pair of rocks, with their boxes."""
+    """One pair of rocks, with their boxes."""
 
     pair: int
-    real: bytes
-    sim: bytes
+    jpegs: Callable[[], tuple[bytes, bytes]]
+    """The real one and the simulated one. Few are ever shown, so they are drawn on demand."""
 
 
 @dataclass(frozen=True, eq=False)

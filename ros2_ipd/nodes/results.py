@@ -53,10 +53,7 @@ def frame_message(frame: ScoredFrame, progress: Progress) -> IpdFrame:
         false_real=frame.real.false_count,
         false_sim=frame.sim.false_count,
         size_ratio=frame.size_ratio,
-        crops=[
-            RockCrop(pair=crop.pair, real_jpeg=byte_array(crop.real), sim_jpeg=byte_array(crop.sim))
-            for crop in frame.close_ups
-        ],
+        crops=[_crop_message(close_up) for close_up in frame.close_ups],
         detected=frame.detected,
         agreed=frame.agreed,
         real_rocks=_table_message(frame.real),
@@ -88,7 +85,7 @@ def frame_of(message: IpdFrame, stream: int) -> ScoredFrame:
         size_ratio=message.size_ratio,
         detected=message.detected,
         agreed=message.agreed,
-        close_ups=[CloseUp(crop.pair, bytes(crop.real_jpeg), bytes(crop.sim_jpeg)) for crop in message.crops],
+        close_ups=[_close_up_of(crop) for crop in message.crops],
         look=Look(*message.look),
         stands_for=message.stands_for,
         unconfirmed=message.unconfirmed,
@@ -132,6 +129,15 @@ def diagnostics_message(health: Mapping[str, Health], hardware_id: str, head: He
         for name, (level, message, values) in health.items()
     ]
     return DiagnosticArray(header=head, status=statuses)
+
+
+def _crop_message(close_up: CloseUp) -> RockCrop:
+    real, sim = close_up.jpegs()
+    return RockCrop(pair=close_up.pair, real_jpeg=byte_array(real), sim_jpeg=byte_array(sim))
+
+
+def _close_up_of(crop: RockCrop) -> CloseUp:
+    return CloseUp(crop.pair, lambda: (bytes(crop.real_jpeg), bytes(crop.sim_jpeg)))
 
 
 def _check_messages(checks: Mapping[CheckName, Check]) -> list[CheckStatus]:

@@ -1,10 +1,13 @@
 """How the paired rocks' pixels differ between the two sides, at the size at which a detector sees them."""
 
+import statistics
+
 import cv2
 import numpy as np
 
-from ros2_ipd.arrays import Array, Floats, Ints, Pixels
-from ros2_ipd.boxes import areas, centres_of
+from ros2_ipd.arrays import Array, Floats, Ints, Pixels, Size, size_of
+from ros2_ipd.boxes import areas, centres_of, sides_of
+from ros2_ipd.scoring.pixels import patches, windows
 from ros2_ipd.table import Look
 from ros2_ipd.view import View
 
@@ -21,7 +24,8 @@ UNSEEN = 0.25  # of the noise's power: how little of the picture may be hidden u
 
 _TAPER = np.outer(np.hanning(WINDOW), np.hanning(WINDOW)).astype(np.float32)
 _FREQUENCIES = np.hypot(np.fft.fftfreq(WINDOW)[:, None], np.fft.rfftfreq(WINDOW))
-_BANDS = [(low <= _FREQUENCIES) & (high > _FREQUENCIES) for low, high in (COARSE, FINE)]
+_BANDS = np.array([((low <= _FREQUENCIES) & (high > _FREQUENCIES)).ravel() for low, high in (COARSE, FINE)])
+_BAND_MEANS = _BANDS / _BANDS.sum(axis=1, keepdims=True) / (_TAPER**2).sum()
 # A Gaussian blur of sigma lowers the logarithm of the power at frequency f by (2 pi sigma f) squared.
 _LOSS_A_SQUARE_PIXEL = (2 * np.pi) ** 2 * (np.mean(FINE) ** 2 - np.mean(COARSE) ** 2)
 _MEDIAN_TO_SIGMA = 1 / (6 * 0.6745)  # of the second difference along both axes, for Gaussian noise
@@ -34,17 +38,16 @@ class _Side:
         scale = width / view.size[0]
         grey = _grey(view.image if scale == 1 else cv2.resize(view.image, None, fx=scale, fy=scale))
         xyxy = view.truth.xyxy[rows] * scale
-        patches = np.array([_patch(grey, box) for box in xyxy], np.float32).reshape(len(xyxy), -1)
-        self.level = patches.mean(axis=1) + DARK
-        self.pattern = patches - patches.mean(axis=1, keepdims=True)
-        self.spread = self.pattern.std(axis=1) + ROUNDING_NOISE
-        windows = np.array([_window(grey, box) for box in xyxy], np.float32)
-        bends = np.abs(np.diff(np.diff(windows, 2, axis=1), 2, axis=2)).reshape(len(xyxy), -1)
-        self.noise = np.median(bends, axis=1) * _MEDIAN_TO_SIGMA
-        tapered = (windows - windows.mean(axis=(1, 2), keepdims=True)) * _TAPER
-        power = np.abs(np.fft.rfft2(tapered)) ** 2 / (_TAPER**2).sum()
+        around = patches(grey, _with_context(xyxy), PATCH)
+        mean = around.mean(axis=1, keepdims=True)
+        self.level, self.pattern = mean[:, 0] + DARK, around - mean
+        self.spread = np.sqrt((self.pattern**2).mean(axis=1)) + ROUNDING_NOISE
+        cuts, bends = windows(grey, _window_corners(xyxy, size_of(grey)), WINDOW)
+        self.noise = bends * _MEDIAN_TO_SIGMA
+        tapered = (cuts - cuts.mean(axis=(1, 2), keepdims=True)) * _TAPER
+        power = np.abs(np.fft.rfft2(tapered)).reshape(len(xyxy), -1) ** 2
         noise_power = self.noise**2 + ROUNDING_NOISE**2
-        coarse, fine = (np.maximum(power[:, band].mean(axis=1) - noise_power, UNSEEN * noise_power) for band in _BANDS)
+        coarse, fine = np.maximum(_BAND_MEANS @ power.T - noise_power, UNSEEN * noise_power)
         self.has_structure = coarse > STRUCTURE * noise_power
         self.sharpness = np.log(fine / coarse)
 
@@ -80,30 +83,26 @@ def _chosen(real: View, sim: View, pairs: Ints) -> Ints:
 
 
 def _is_whole(view: View, rows: Ints) -> Array:
-    xyxy = view.truth.xyxy[rows]
-    centres, reach = centres_of(xyxy), CONTEXT * (xyxy[:, 2:] - xyxy[:, :2]) / 2
-    return np.asarray(((centres >= reach) & (centres + reach <= view.size)).all(axis=1))
+    xyxy = _with_context(view.truth.xyxy[rows])
+    return np.asarray(((xyxy[:, :2] >= 0) & (xyxy[:, 2:] <= view.size)).all(axis=1))
+
+
+def _with_context(xyxy: Floats) -> Floats:
+    centres, reach = centres_of(xyxy), CONTEXT * sides_of(xyxy) / 2
+    return np.hstack([centres - reach, centres + reach])
 
 
 def _grey(image: Pixels) -> Pixels:
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
-def _patch(grey: Pixels, box: Floats) -> Pixels:
-    x0, y0, x1, y1 = box.tolist()
-    size = max(2, round(CONTEXT * (x1 - x0))), max(2, round(CONTEXT * (y1 - y0)))
-    cut = cv2.getRectSubPix(grey, size, ((x0 + x1 - 1) / 2, (y0 + y1 - 1) / 2))
-    return cv2.resize(cut, (PATCH, PATCH), interpolation=cv2.INTER_AREA if min(size) > PATCH else cv2.INTER_LINEAR)
-
-
-def _window(grey: Pixels, box: Floats) -> Pixels:
-    """On whole pixels, since resampling would blur it. A rock too tall for it gives its top."""
-    x0, y0, x1, y1 = box.tolist()
-    height, width = grey.shape
-    left = min(max(round((x0 + x1 - WINDOW) / 2), 0), max(width - WINDOW, 0))
-    top = min(max(round(min((y0 + y1) / 2, y0 + WINDOW / 8) - WINDOW / 2), 0), max(height - WINDOW, 0))
-    return cv2.getRectSubPix(grey, (WINDOW, WINDOW), (left + (WINDOW - 1) / 2, top + (WINDOW - 1) / 2))
+def _window_corners(xyxy: Floats, size: Size) -> Ints:
+    """On whole pixels, since resampling would blur a window. A rock too tall for one gives its top."""
+    centres = centres_of(xyxy)
+    centres[:, 1] = np.minimum(centres[:, 1], xyxy[:, 1] + WINDOW / 8)
+    corners = np.minimum(np.rint(centres - WINDOW / 2), np.subtract(size, WINDOW))
+    return np.asarray(np.maximum(corners, 0), np.int64)
 
 
 def _median(values: Floats) -> float:
-    return float(np.median(values)) if len(values) else np.nan
+    return float(statistics.median(values.tolist())) if len(values) else np.nan

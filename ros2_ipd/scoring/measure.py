@@ -1,11 +1,10 @@
 """One side of a frame as rows of the table."""
 
-import cv2
 import numpy as np
 
-from ros2_ipd.arrays import Floats, Pixels
 from ros2_ipd.boxes import best_iou, best_match
 from ros2_ipd.errors import IpdError
+from ros2_ipd.scoring.pixels import box_means
 from ros2_ipd.table import Rocks
 from ros2_ipd.tasks import Task
 from ros2_ipd.view import View
@@ -32,11 +31,5 @@ def measure(view: View, task: Task) -> Rocks:
         score=np.append(scores, np.full(len(false), np.nan)),
         detection=np.vstack([found_boxes, false.xyxy]),
         confidence=np.append(found_confidences, false.scores),
-        brightness=_brightness(view.image, xyxy),
+        brightness=box_means(view.image, xyxy),
     )
-
-
-def _brightness(image: Pixels, xyxy: Floats) -> Floats:
-    corners = np.hstack([np.floor(xyxy[:, :2]), np.ceil(xyxy[:, 2:])]).astype(int).tolist()
-    channels = 1 if image.ndim == 2 else 3
-    return np.array([sum(cv2.mean(image[y0:y1, x0:x1])) / channels for x0, y0, x1, y1 in corners])

@@ -1,5 +1,7 @@
 """Boxes drawn on images: the overlay, and close-ups of single rocks."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 
@@ -35,11 +37,11 @@ def overlay(frame: ScoredFrame, real: View, sim: View) -> Pixels:
 def close_ups(real: View, sim: View, pairs: Ints, differences: Floats) -> list[CloseUp]:
     """Of the few `pairs` whose scores differ most."""
     worst = np.argsort(-np.abs(differences))[:CLOSE_UPS_A_FRAME].tolist()
-    return [
-        CloseUp(pair, _close_up(real, pairs[pair, 0]), _close_up(sim, pairs[pair, 1]))
-        for pair in worst
-        if abs(differences[pair]) > WORTH_A_CLOSE_UP
-    ]
+
+    def jpegs(pair: int) -> tuple[bytes, bytes]:
+        return _close_up(real, pairs[pair, 0]), _close_up(sim, pairs[pair, 1])
+
+    return [CloseUp(pair, partial(jpegs, pair)) for pair in worst if abs(differences[pair]) > WORTH_A_CLOSE_UP]
 
 
 def _close_up(view: View, row: int) -> bytes:

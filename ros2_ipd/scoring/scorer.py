@@ -19,6 +19,7 @@ from ros2_ipd.detect.detector import Detector
 from ros2_ipd.errors import FrameError, IpdError
 from ros2_ipd.pairing.stream import StreamPairer
 from ros2_ipd.scoring.classes import ClassMap, origin_of
+from ros2_ipd.scoring.look import compare_looks
 from ros2_ipd.scoring.measure import measure
 from ros2_ipd.scoring.method import score_frame, score_unlabelled
 from ros2_ipd.scoring.registration import register_projection
@@ -96,7 +97,7 @@ class FrameScorer:
 
     def warm_up(self) -> None:
         """Load the compiled code now, so that the first live frame need not wait for it."""
-        _load_pairing(self.settings.pair_by)
+        _load_compiled_code(self.settings.pair_by)
         if self.detector:
             self.detector(np.zeros((48, 64), np.uint8))
 
@@ -146,7 +147,7 @@ class FrameScorer:
         return View(image, truth, self.detector(image))
 
     def _score(self, frame: FramePair, *views: Future[View]) -> FrameWithViews:
-        _load_pairing(self.settings.pair_by)  # while the first frame is being detected
+        _load_compiled_code(self.settings.pair_by)  # while the first frame is being detected
         real, sim = self._in_shared_classes([view.result() for view in views])
         is_registered = True
         if self.settings.labels == "projected":
@@ -194,6 +195,8 @@ def outcome_of(future: Future[FrameWithViews]) -> FrameWithViews | FrameError:
 
 
 @cache
-def _load_pairing(method: str) -> None:
+def _load_compiled_code(method: str) -> None:
     boxes = Boxes.of([(0, 0, 9, 9), (20, 5, 40, 30), (50, 40, 60, 45)], ids=[1, 2, 3])
-    StreamPairer(method)(0, boxes, boxes, (64, 48), (64, 48))
+    view = View(np.zeros((48, 64), np.uint8), boxes)
+    measure(view, box_iou)
+    compare_looks(view, view, StreamPairer(method)(0, boxes, boxes, view.size, view.size).pairs)

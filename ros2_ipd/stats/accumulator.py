@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ros2_ipd.arrays import Ints
 from ros2_ipd.errors import IpdError
-from ros2_ipd.stats.blocks import ABSOLUTE, SIGNED, UNIT, Blocks, frame_row
+from ros2_ipd.stats.blocks import ABSOLUTE, SIGNED, UNIT, Blocks, group_rows
 from ros2_ipd.stats.correlation import independent_starts
 from ros2_ipd.stats.uncertainty import Margins, margins, noise_floor
 
@@ -77,7 +77,7 @@ class IpdAccumulator:
             stream, stamp = UNSTAMPED, self._unstamped
             self._unstamped += 1
         np.add.at(self.histograms, (np.arange(2)[:, None], np.rint(scores * STEPS).astype(np.intp)), 1)
-        self.blocks.add(frame_row(real, sim), stream, stamp)
+        self.blocks.add(group_rows(np.zeros(len(real), np.intp), real, sim)[0], stream, stamp)
 
     def merge(self, other: IpdAccumulator) -> None:
         """Count another accumulator's frames too. Those without stamps follow this one's."""

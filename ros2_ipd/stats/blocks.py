@@ -20,13 +20,14 @@ STAMP_OFFSET = 2 ** (STAMP_BITS - 1)  # keeps a negative stamp inside its stream
 DIGEST_BYTES = 8  # ample to tell MAX_BLOCKS rows apart
 
 
-def frame_row(real: Floats, sim: Floats) -> Ints:
-    """The row of a block that holds one frame."""
-    bins = np.concatenate([np.rint(real * (BINS - 1)), np.rint(sim * (BINS - 1)) + BINS]).astype(np.intp)
-    row = np.bincount(bins, minlength=FRAMES + 1)
-    difference = np.rint((sim - real) * UNIT)
-    row[ABSOLUTE], row[SIGNED], row[FRAMES] = np.abs(difference).sum(), difference.sum(), 1
-    return row
+def group_rows(group: Ints, real: Floats, sim: Floats) -> Ints:
+    """One frame's pairs as a row for each `group`. Groups are numbered from 0."""
+    count, difference = int(group.max()) + 1, np.rint((sim - real) * UNIT)
+    bins = np.array([np.rint(real * (BINS - 1)), np.rint(sim * (BINS - 1)) + BINS], np.intp)
+    rows = np.bincount((bins + group * (FRAMES + 1)).ravel(), minlength=count * (FRAMES + 1)).reshape(count, -1)
+    rows[:, ABSOLUTE], rows[:, SIGNED] = np.bincount(group, np.abs(difference)), np.bincount(group, difference)
+    rows[:, FRAMES] = 1
+    return rows
 
 
 def block_table(block: Ints, real: Floats, sim: Floats) -> Floats:

@@ -11,7 +11,7 @@ from ros2_ipd.arrays import Array, Floats, Ints
 from ros2_ipd.boxes import areas, centres_of, iou_table
 from ros2_ipd.stamps import SECOND
 from ros2_ipd.stats.accumulator import wasserstein
-from ros2_ipd.stats.blocks import ABSOLUTE, REAL, SIGNED, SIM, UNIT, frame_row
+from ros2_ipd.stats.blocks import ABSOLUTE, REAL, SIGNED, SIM, UNIT, group_rows
 from ros2_ipd.table import ScoredFrame
 
 SIZE_EDGES, BRIGHTNESS_EDGES = (16, 32, 64, 128), (32, 64, 128, 192)
@@ -68,18 +68,17 @@ class Breakdown:
             "position": np.take(GROUPS["position"], len(COLUMNS) * row + column),
             "class": real.classes,
         }
-        groups = {
-            f"{axis}/{name}": frame_row(real.score[names == name], sim.score[names == name])
-            for axis, names in members.items()
-            for name in set(names.tolist())
-        }
+        labels = [f"{axis}/{name}" for axis, names in members.items() for name in names.tolist()]
+        numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
+        scores = (np.tile(side.score, len(members)) for side in (real, sim))
+        groups = dict(zip(numbers, group_rows(np.array([numbers[label] for label in labels]), *scores), strict=True))
         ranks = np.random.default_rng([frame.stream, frame.stamp % 2**63]).random(len(real))
         rocks = []
-        for pair, *jpegs in frame.close_ups:
+        least = self.rocks[-1].difference if len(self.rocks) == CANDIDATES else 0.0
+        for pair, jpegs in frame.close_ups:
             real_iou, sim_iou, box = float(real.score[pair]), float(sim.score[pair]), tuple(real.xyxy[pair].tolist())
-            rocks.append(
-                DifferingRock(abs(real_iou - sim_iou), frame.stamp, frame.name, real_iou, sim_iou, box, *jpegs)
-            )
+            if (difference := abs(real_iou - sim_iou)) >= least:
+                rocks.append(DifferingRock(difference, frame.stamp, frame.name, real_iou, sim_iou, box, *jpegs()))
         self.merge(Breakdown(groups, np.column_stack([ranks, real.score, sim.score]), rocks))
 
     def merge(self, other: Breakdown) -> None:
@@ -89,6 +88,8 @@ class Breakdown:
         self.sample = np.concatenate([self.sample, other.sample])
         if len(self.sample) > SAMPLED_PAIRS:
             self.sample = self.sample[self.sample[:, 0].argpartition(SAMPLED_PAIRS)[:SAMPLED_PAIRS]]
+        if not other.rocks:
+            return
         # Video shows a rock many times over, so each second and place puts up one candidate.
         best: dict[tuple[float, ...], DifferingRock] = {}
         for rock in sorted(self.rocks + other.rocks, reverse=True):
