@@ -31,9 +31,8 @@ def summary_text(result: Result) -> str:
             *(f"  {name:<17} {_shown(check.status):<10} {check.text}" for name, check in result.checks.items()),
             "",
         ]
-        lines += [
-            f"{'Fix first' if number == 0 else 'Then'}: {sentence}" for number, sentence in enumerate(result.advice)
-        ]
+        first = "Fix first" if any(check.status is Status.FAIL for check in result.checks.values()) else "Advice"
+        lines += [f"{'Then' if number else first}: {sentence}" for number, sentence in enumerate(result.advice)]
     lines += [f"Note: {note}" for note in result.notes if note not in result.verdict_text]
     if result.partial:
         lines.append("Note: this is part of the input only. Run again with --resume to finish.")

@@ -128,15 +128,19 @@ def _rank(entries: Sequence[_Entry]) -> tuple[list[RankedRun], list[str]]:
         _ranked(entry, evidence, own if corrected else None)
         for entry, evidence, own in zip(entries, shared, scores, strict=True)
     ]
-    order = sorted(
-        range(len(runs)), key=lambda k: (not runs[k].is_ranked, runs[k].net_ipd if corrected else runs[k].ipd)
-    )
+    order = sorted(range(len(runs)), key=lambda number: _standing(runs[number]))
     blocks = min(shared, key=lambda evidence: evidence.blocks).pair_block
     for place, number in enumerate(order[1:], 1):
         for label, other in (("over_best", order[0]), ("over_previous", order[place - 1])):
             difference, interval = ipd_difference(blocks, shared[0].pairs.real.score, scores[other], scores[number])
             runs[number] = runs[number].model_copy(update={label: difference, f"{label}_interval": interval})
     return [runs[number] for number in order], notes
+
+
+def _standing(run: RankedRun) -> tuple[int, float, float]:
+    """The IPD of a wrong picture means nothing, so those go by how wrong they are."""
+    wrongness = run.checks["look"].figure if "look" in run.disqualified_by else None
+    return len(run.disqualified_by), wrongness or 0.0, run.ipd if run.net_ipd is None else run.net_ipd
 
 
 def _corrected_scores(entries: Sequence[_Entry], shared: Sequence[Evidence]) -> list[Floats]:

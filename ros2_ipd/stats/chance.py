@@ -28,5 +28,7 @@ def means_differ(values: Floats, chosen: Array, weights: Floats, blocks: Ints, c
     variance = np.average((values - np.average(values, weights=weights)) ** 2, weights=weights)
     by_rock = np.sqrt(variance * (1 / weights[chosen].sum() + 1 / weights[~chosen].sum()))
     count = min(len(np.unique(blocks[part])) for part in (chosen, ~chosen))
-    by_block = np.sqrt((np.bincount(blocks, shares * (values - means)) ** 2).sum() * count / max(count - 1, 1))
-    return bool(abs(difference) > NormalDist().inv_cdf(1 - chance / 2) * max(by_rock, by_block))
+    freedom, errors = max(count - 1, 1), NormalDist().inv_cdf(1 - chance / 2)
+    by_block = np.sqrt((np.bincount(blocks, shares * (values - means)) ** 2).sum() * count / freedom)
+    students_t = 1 + (errors**2 + 1) / (4 * freedom)  # to first order, as a factor
+    return bool(abs(difference) > errors * max(by_rock, students_t * by_block))

@@ -28,8 +28,8 @@ class Evidence:
         real_rows, sim_rows = _paired_rows(self.real, self.real_frame), _paired_rows(self.sim, self.sim_frame)
         self.pairs, self.pair_frame = Pairs(self.real[real_rows], self.sim[sim_rows]), self.real_frame[real_rows]
         self.view = number_views(self.frames)
-        self.block = self._number_blocks()
-        """These two are by frame. A block is a view, or as many as the same rocks stay in sight for."""
+        self.block, self.views_a_block = self._number_blocks()
+        """`view` and `block` are by frame. A block is a view, or as many as the same rocks stay in sight for."""
         self.pair_block = self.block[self.pair_frame]
         self.blocks = len(np.unique(self.pair_block))
 
@@ -73,16 +73,17 @@ class Evidence:
         seconds = (frame.stamp - (first if self._origin is None else self._origin)) / SECOND
         return f"{round(seconds, 1):g} s"
 
-    def _number_blocks(self) -> Ints:
+    def _number_blocks(self) -> tuple[Ints, int]:
         paired_views, first_pairs = np.unique(self.view[self.pair_frame], return_index=True)
         if not len(paired_views):
-            return np.zeros(len(self.frames), np.int64)
+            return np.zeros(len(self.frames), np.int64), 1
         # A view with no pairs goes with the one before it.
         rank = np.maximum(np.searchsorted(paired_views, self.view, side="right") - 1, 0)
         at_first = -(-len(paired_views) // MAX_BLOCKS)
         table = block_table((rank // at_first)[self.pair_frame], self.pairs.real.score, self.pairs.sim.score)
         in_sight = views_in_sight([self.frames[number] for number in self.pair_frame[first_pairs]])
-        return np.asarray(rank // max(at_first * views_a_block(table), in_sight))
+        length = max(at_first * views_a_block(table), in_sight)
+        return rank // length, length
 
 
 def _stacked(tables: Sequence[Rocks]) -> tuple[Rocks, Ints]:

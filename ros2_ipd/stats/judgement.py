@@ -78,7 +78,7 @@ def judge(tally: Tally, evidence: Evidence, terms: Terms, is_sample: bool = Fals
     verdict, text = verdict_of(case, findings)
     summary = figures.with_margins(case.margins, evidence.blocks)
     if case.gap:
-        summary = replace(summary, noise_floor=(case.gap.least if case.gap.is_corrected else case.gap.raw).noise_floor)
+        summary = replace(summary, noise_floor=case.gap.least.noise_floor)
     checks = {name: findings[name] for name in CHECK_NAMES}
     label_error = errors.typical if errors is not None and len(errors.edges) else None
     return Judgement(summary, verdict, text, checks, _advice(list(findings.values())), case.gap, label_error)

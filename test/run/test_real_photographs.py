@@ -1,10 +1,17 @@
 """The checks on photographs, with the shipped detector."""
 
+import json
 import shutil
 
 import cv2
 import numpy as np
 import pytest
+from conftest import shared
+from frames import yolo_text
+from photograph_copies import write_copies
+
+from ros2_ipd.render import Camera, optical_pose
+from ros2_ipd.simulators.built_in import BuiltInSimulator
 
 
 def statuses(result):
@@ -34,3 +41,39 @@ def test_spoilt_twins_fail_look(ipd, polar, tmp_path, words):
         cv2.imwrite(str(tmp_path / f"images/{file.stem}.bmp"), spoilt.clip(0, 255).astype(np.uint8))
     result = ipd.json("score", polar / "real", tmp_path)
     assert statuses(result)["look"] == "fail" and words in result["advice"][0]
+
+
+def test_a_lamp_150_degrees_off_fails_look_and_is_ranked_last(ipd, polar, tmp_path):
+    """Twins of the four photographs whose terrain has meshes and whose lamp is known."""
+    views = json.loads((polar / "views.json").read_text())
+    for name, lamp in {
+        "01_A": (3.594, 1.422),
+        "01_C": (3.594, 1.422),
+        "04_A": (3.594, 1.422),
+        "11_C": (4.026, -0.896),
+    }.items():
+        scene = tmp_path / "scene.yaml"
+        scene.write_text(
+            f"meshes: [{{file: '{polar}/meshes/terrain{name[:2]}/*.obj', label: rock}}]\nground: {{height: 0}}"
+        )
+        simulator, fitted = BuiltInSimulator(str(scene)), views[name]["fitted_camera"]
+        angles = np.radians([fitted[key] for key in ("yaw_deg", "pitch_down_deg", "roll_deg")])
+        camera = Camera.centred(1936, 1216, fitted["focal_px"], optical_pose([fitted[axis] for axis in "xyz"], *angles))
+        for folder, turn in (("right", 0), ("wrong", 150)):
+            light = {"sun_azimuth": np.degrees(np.arctan2(*lamp[::-1])) + turn, "sun_elevation": 12, "exposure": 3.0}
+            twin = simulator.render(camera.scaled(0.5), light)
+            (tmp_path / folder).mkdir(exist_ok=True)
+            cv2.imwrite(str(tmp_path / folder / f"{name}.png"), twin.image)
+            (tmp_path / folder / f"{name}.txt").write_text(yolo_text(twin.truth.xyxy, twin.size))
+    right, wrong = (
+        ipd.json("score", polar / "real", tmp_path / folder, "--out", tmp_path / f"{folder}_run")
+        for folder in ("right", "wrong")
+    )
+    assert (statuses(right)["look"], statuses(wrong)["look"]) == ("pass", "fail")
+    assert "lit from the other side" in wrong["advice"][0]
+    assert "wrong" in ipd.json("compare", tmp_path / "wrong_run", tmp_path / "right_run")["runs"][-1]["run"]
+
+
+def test_photographs_pass_against_copies_of_themselves(ipd, tmp_path):
+    result = ipd.json("score", *write_copies(shared("chang_e"), tmp_path, seed=0))
+    assert result["pairs"] > 170 and "fail" not in statuses(result).values()

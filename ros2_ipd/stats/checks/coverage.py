@@ -145,7 +145,8 @@ def _shift(evidence: Evidence, missing: Array, counts: Floats) -> tuple[float, b
     bins = np.rint(scores * (BINS - 1)).astype(int)
     everything, paired = np.bincount(bins, counts[rows], BINS), np.bincount(bins[~missing], minlength=BINS)
     shift = np.abs(np.cumsum(everything / everything.sum() - paired / paired.sum())).sum() / (BINS - 1)
-    return float(shift), means_differ(scores, missing, evidence.weight[frame], evidence.block[frame], CHANCE)
+    blocks = evidence.view[frame] // evidence.views_a_block  # in which a view without pairs counts too
+    return float(shift), means_differ(scores, missing, evidence.weight[frame], blocks, CHANCE)
 
 
 def _chance_of_as_many(count: int, trials: int, rate: float) -> float:

@@ -41,8 +41,9 @@ def look(case: Case, loosened: float) -> Finding:
     looks = Look(*np.round([frame.look for frame in evidence.frames], FRAME_DECIMALS).T)
     limit = max(1.0, loosened)
     differences = [_difference(aspect, evidence) for aspect in _aspects(looks, evidence)]
-    differences.sort(reverse=True)
-    worst = differences[0][0]
+    worst = max(differences)[0]
+    shading = differences[0]  # light from another side changes the rest too, so it is the first to mend
+    differences.sort(key=lambda each: (each is shading and each[0] > limit, each), reverse=True)
     advice = [sentence for size, sentence in differences if size > WORTH_ADVICE]
     text = " ".join(sentence for size, sentence in differences if size > limit) or _in_words(looks, evidence)
     return Finding(status_of(worst > limit), text, worst, limit, advice)
