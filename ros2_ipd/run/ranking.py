@@ -85,7 +85,7 @@ def rank_runs(folders: Sequence[Path]) -> Ranking:
         for earlier in entries[:place]:
             _require_comparable(earlier, entry)
     judged = [entry for entry in entries if entry.result.verdict is not Verdict.WITHHELD]
-    withheld = [_ranked(entry, None, None) for entry in entries if entry not in judged]
+    withheld = sorted((_ranked(entry, None, None) for entry in entries if entry not in judged), key=_standing)
     ranked, notes = _rank(judged) if judged else ([], [])
     if len({entry.result.inputs.get("real") for entry in entries}) > 1:
         notes.append("The runs name different real sources. They are compared on the frames of the same names.")

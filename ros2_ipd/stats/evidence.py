@@ -60,7 +60,7 @@ class Evidence:
     def span(self, first: int, last: int) -> str:
         """Where two frames lie, for a sentence."""
         start, end = self.frames[first], self.frames[last]
-        words = f"from {self._place(start)} to {self._place(end)}"
+        words = f"from {self._place(start)} to {self._place(end)}" if first != last else f"at {self._place(start)}"
         if self.frames[0].stream == self.frames[-1].stream:
             return words
         streams = f"stream {start.stream}" if start.stream == end.stream else f"streams {start.stream} to {end.stream}"

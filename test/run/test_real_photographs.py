@@ -6,6 +6,7 @@ import shutil
 import cv2
 import numpy as np
 import pytest
+import trimesh
 from conftest import shared
 from frames import yolo_text
 from photograph_copies import write_copies
@@ -52,10 +53,9 @@ def test_a_lamp_150_degrees_off_fails_look_and_is_ranked_last(ipd, polar, tmp_pa
         "04_A": (3.594, 1.422),
         "11_C": (4.026, -0.896),
     }.items():
-        scene = tmp_path / "scene.yaml"
-        scene.write_text(
-            f"meshes: [{{file: '{polar}/meshes/terrain{name[:2]}/*.obj', label: rock}}]\nground: {{height: 0}}"
-        )
+        meshes, scene = polar / f"meshes/terrain{name[:2]}", tmp_path / "scene.yaml"
+        feet = np.median([trimesh.load(file).bounds[0, 2] for file in meshes.glob("*.obj")])
+        scene.write_text(f"meshes: [{{file: '{meshes}/*.obj', label: rock}}]\nground: {{height: {feet}}}")
         simulator, fitted = BuiltInSimulator(str(scene)), views[name]["fitted_camera"]
         angles = np.radians([fitted[key] for key in ("yaw_deg", "pitch_down_deg", "roll_deg")])
         camera = Camera.centred(1936, 1216, fitted["focal_px"], optical_pose([fitted[axis] for axis in "xyz"], *angles))
