@@ -3,13 +3,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 COMPILED := .venv/compiled
+GAZEBO := .gazebo/installed
+CONDA ?= $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 
 # .venv has its own ROS, which must not mix with one that the shell has sourced.
 unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH PYTHONPATH RMW_IMPLEMENTATION
 unexport ROS_DISTRO ROS_PYTHON_VERSION ROS_VERSION _ROS_WHEELS_BOOTSTRAP_COMPLETE
 export LD_LIBRARY_PATH := $(shell echo "$$LD_LIBRARY_PATH" | tr : '\n' | grep -v -e /opt/ros/ -e /install/ | paste -sd: -)
 
-.PHONY: demo test lint bench install
+.PHONY: demo test lint bench install gazebo
 
 demo: install
 	$(BIN)/ipd demo
@@ -24,6 +26,15 @@ lint: install
 
 bench: install
 	$(BIN)/python bench/run.py
+
+gazebo: install $(GAZEBO)
+	PATH="$(CURDIR)/.gazebo/bin:$$PATH" $(BIN)/ipd demo --simulator gazebo
+
+$(GAZEBO):
+	@test -n "$(CONDA)" || { echo "Gazebo comes from conda-forge. Install micromamba, mamba or conda first."; exit 2; }
+	$(CONDA) create --yes --prefix "$(CURDIR)/.gazebo" --override-channels --channel conda-forge \
+		gz-sim=10 gz-sim-python gz-transport-python gz-msgs-python mesalib python=3.11
+	touch $@
 
 install: $(INSTALLED) $(COMPILED)
 

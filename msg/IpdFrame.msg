@@ -31,6 +31,6 @@ RockTable sim_rocks
 uint32 sim_width
 uint32 sim_height
 float64[] transform     # 2x3, row by row, from simulated pixels to real ones; empty if there is none
-float64[] look          # correlation, stops, contrast, blur, real noise and simulated noise, as in frames.csv
+float64[] look          # the look_ columns of frames.csv, in their order
 uint32 stands_for       # above 0 for a labelled real frame that has no twin: how many in a row it stands for
 bool unconfirmed        # the rocks were paired as asked, though their layout does not bear that out

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,6 +47,11 @@ class Boxes:
 
     def __getitem__(self, rows: Array) -> Boxes:
         return Boxes(self.xyxy[rows], self.classes[rows], self.scores[rows], self.ids[rows])
+
+
+def flipped(boxes: Boxes, height: int) -> Boxes:
+    """In an image that is turned upside down."""
+    return replace(boxes, xyxy=boxes.xyxy[:, [0, 3, 2, 1]] * (1, -1, 1, -1) + (0, height, 0, height))
 
 
 def paired_iou(a: Floats, b: Floats) -> Floats:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
+from enum import IntEnum
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -45,7 +46,7 @@ class Rocks:
     in_view: Array
     """Whether the other side's camera sees its place."""
     excused: Array
-    """Whether a false detection lies on a rock that either side labels, or where the other side detects too."""
+    """Whether an unpaired row lies where the other side labels or detects something, or a false one on a label."""
 
     @classmethod
     def of(cls, count: int = 0, **given: Any) -> Rocks:
@@ -117,6 +118,14 @@ class Pairs(NamedTuple):
     sim: Rocks
 
 
+class Flip(IntEnum):
+    """What is upside down on the simulated side."""
+
+    NONE = 0
+    IMAGE = 1
+    ALL = 2
+
+
 class Look(NamedTuple):
     """How a frame's simulated rocks differ from the real ones in their pixels, at 640 px. NaN where unknown."""
 
@@ -131,6 +140,11 @@ class Look(NamedTuple):
     real_noise: float = np.nan
     sim_noise: float = np.nan
     """Sigmas, in grey levels."""
+    tint: float = np.nan
+    """How much redder they are: red over blue, in stops."""
+    spoilt: float = np.nan
+    """The share of them that differ in brightness by many stops."""
+    flip: float = Flip.NONE
 
 
 class CloseUp(NamedTuple):

@@ -125,3 +125,11 @@ def browser():
 
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(scope="session")
+def gazebo():
+    """Puts the Gazebo of `make gazebo` on the PATH, behind any other."""
+    os.environ["PATH"] += f"{os.pathsep}{Path(__file__).parents[1] / '.gazebo/bin'}"
+    if not shutil.which("gz"):
+        pytest.skip("needs Gazebo: make gazebo")

@@ -69,6 +69,10 @@ def unrelated(rng, frames):
     return [scatter(rng, rng.integers(8, 16)) for _ in range(frames)]
 
 
+def few_rocks(rng, frames):
+    return [scatter(rng, rng.integers(1, 5)) for _ in range(frames)]
+
+
 def driving(rng, frames, speeds=None):
     travelled = np.cumsum(np.full(frames, 40.0) if speeds is None else speeds)
     field = scatter(rng, int(travelled[-1] + WIDTH) // 25, travelled[-1] + WIDTH)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from simulated_drives import HARD, Camera, driving, revisiting, scatter, stopping
+from simulated_drives import HARD, Camera, driving, few_rocks, revisiting, scatter, stopping
 
 BY_HAND = Camera(label_error=0.07)
 
@@ -20,6 +20,7 @@ PERFECT = {
     "every third frame labelled": {"real": Camera(labelled_every=3)},
     "half the rocks labelled": {"real": Camera(labelled_share=0.5)},
     "every fifth frame rendered": {"sim": Camera(taken_every=5)},
+    "one to four rocks a frame": {"real": BY_HAND, "route": few_rocks},
     "all at once": {
         "real": Camera(label_error=0.07, labelled_share=0.8, flicker=0.08),
         "sim": Camera(shift=16, flicker=0.08, exposure=1.1),
@@ -33,8 +34,14 @@ def during(start, end, fault):
 
 
 def elsewhere(sight, rng):
-    other = scatter(rng, 12)
+    other = scatter(rng, len(sight.ease))
     return replace(other, errors=other.errors[:, 0])
+
+
+def _with_phantoms(sight, rng):
+    other = elsewhere(sight, rng)
+    names = ("xyxy", "ease", "errors", "classes")
+    return replace(sight, **{name: np.concatenate([getattr(sight, name), getattr(other, name)]) for name in names})
 
 
 def misses_class(number):
@@ -77,6 +84,18 @@ WRONG = {
     "washed out by haze": ("look", _sim(develop=lambda picture, _: 80 + picture / 5)),
     "a negative": ("look", _sim(develop=lambda picture, _: 200 - picture)),
     "ground without clutter": ("false_detections", {"real": Camera(false_detections=3)}),
+    "a whole class left out": ("coverage", _sim(fault=lambda sight, _: sight.only(sight.classes != 1))),
+    "twice as many rocks": ("coverage", _sim(fault=_with_phantoms)),
+    "few rocks, and elsewhere for 40 %": ("coverage", {"sim": during(0.6, 1, elsewhere), "route": few_rocks}),
+    "few rocks, and dark for 40 %": (
+        "look",
+        _sim(develop=lambda picture, sight: picture * (0.3 if sight.progress > 0.6 else 1)) | {"route": few_rocks},
+    ),
+    "the left third black": ("look", _sim(develop=lambda picture, _: picture * (np.arange(320) > 105))),
+    "too easy, and then too hard": (
+        "stretches",
+        _sim(fault=lambda sight, _: replace(sight, errors=sight.errors * 2 * sight.progress)),
+    ),
     "every rock is easy": ("scores", _sim(fault=lambda sight, _: replace(sight, ease=sight.ease + 1))),
     "other rocks are the hard ones": ("rocks", _sim(fault=lambda s, rng: replace(s, ease=rng.permutation(s.ease)))),
     "too hard, hidden by label error": (

@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import Field
 
 from ros2_ipd.cli.outcome import OutcomeOptions, conclude
+from ros2_ipd.settings.rendering import BUILT_IN
 
 PRIVATE_DOMAINS = range(30, 100)
 
@@ -14,6 +15,7 @@ PRIVATE_DOMAINS = range(30, 100)
 class Options(OutcomeOptions):
     out: Path | None = Field(None, description="Folder for the results. Default: a new one under ~/.ros/ipd.")
     page_port: int | None = Field(None, ge=1, le=65535, description="Serve the live page on this port of 127.0.0.1.")
+    simulator: str = Field(BUILT_IN, description="What renders the twin: builtin, gazebo, or your own MODULE:CLASS.")
     domain: int | None = Field(None, ge=0, le=232, description="ROS_DOMAIN_ID. Default: one that no robot here uses.")
 
 
@@ -44,5 +46,8 @@ def run(options: Options) -> int:
         f"Starting the nodes on this machine alone, with ROS_DOMAIN_ID={domain}. The first run compiles for a while.",
         file=sys.stderr,
     )
-    parameters = options.model_dump(mode="json", include={"out", "page_port"}) | {"scene": SCENE, "window": 20}
+    parameters = options.model_dump(mode="json", include={"out", "page_port", "simulator"}, exclude_none=True) | {
+        "scene": SCENE,
+        "window": 20,
+    }
     return conclude(run_graph(parameters, extra=["demo_rover"], gate_limit=options.max_ipd), options)

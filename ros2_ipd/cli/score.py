@@ -1,4 +1,4 @@
-"""ipd score REAL SIM, ipd score BAG"""
+"""ipd score REAL SIM, ipd score BAG, ipd score REAL --scene SCENE"""
 
 from contextlib import closing
 from pathlib import Path
@@ -13,7 +13,8 @@ from ros2_ipd.settings.scoring import OfflineSettings
 
 class Options(OutcomeOptions, JudgingOptions, LabelOptions, OfflineSettings):
     sources: Positional[list[Path]] = Field(
-        description="REAL SIM, each a folder or a bag; or one bag with both sides. Repeat REAL SIM for a campaign."
+        description="REAL SIM, each a folder or a bag; or one bag with both sides. Repeat REAL SIM for a campaign. "
+        "With --scene, REAL alone."
     )
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,26 +16,73 @@ from ros2_ipd.datasets.folding import DepthFrame
 from ros2_ipd.datasets.frame_files import CLASSES, FrameFiles, bundle_path, encode_frame
 from ros2_ipd.datasets.recipe import Input
 from ros2_ipd.datasets.shots import Shot, pose_name
+from ros2_ipd.errors import IpdError
 from ros2_ipd.fingerprint import fingerprint
-from ros2_ipd.render.scene_file import scene_fingerprint
-from ros2_ipd.settings.rendering import Effects
+from ros2_ipd.render.scene import Scene
+from ros2_ipd.settings.rendering import BUILT_IN, TwinSettings
+from ros2_ipd.simulators.gazebo.worlds import ROCK, is_world_file
+from ros2_ipd.simulators.twin import Twin, scene_content
 from ros2_ipd.sources.images import encode_image
 from ros2_ipd.sources.labels.yolo import format_yolo
 
 
-def rendered_frames(shots: Sequence[Shot], factor: int, effects: Effects) -> list[PlannedFrame]:
-    """A shot's place in the list seeds its noise."""
-    return [
-        PlannedFrame(shot.name, partial(_render, shot, factor, effects, seed), [bundle_path(shot.name)])
-        for seed, shot in enumerate(shots)
-    ]
+class ShotRenderer:
+    """The built-in renderer gives an aliased picture too. Any other simulator stays open until the scene changes."""
+
+    def __init__(self, settings: TwinSettings, factor: int) -> None:
+        self._settings, self._factor = settings, factor
+        self._twin: Twin | None = None
+
+    def plan(self, shots: Sequence[Shot]) -> list[PlannedFrame]:
+        """A shot's place in the list seeds its noise."""
+        return [
+            PlannedFrame(shot.name, partial(self._files, shot, seed), [bundle_path(shot.name)])
+            for seed, shot in enumerate(shots)
+        ]
+
+    def load(self, shot: Shot) -> Twin | Scene:
+        if self._settings.simulator == BUILT_IN:
+            return shot.scene()
+        if not shot.scene_name:
+            raise IpdError("The cubes turn from frame to frame, which takes the built-in simulator. Or give --poses.")
+        if not (self._twin and self._twin.settings.scene == shot.scene_name):
+            self.close()
+            self._twin = Twin(self._settings.model_copy(update={"scene": shot.scene_name, "colour": True}))
+        return self._twin
+
+    def close(self) -> None:
+        if self._twin:
+            self._twin.close()
+        self._twin = None
+
+    def _files(self, shot: Shot, seed: int) -> FrameFiles:
+        source, camera, files = self.load(shot), shot.camera(), {}
+        if isinstance(source, Scene):
+            view = source.render(camera, shot.sun, self._factor)
+            picture, aliased = (
+                capture(radiance[..., ::-1], self._settings, np.random.default_rng(seed))
+                for radiance in (view.colour, view.aliased_colour)
+            )
+            boxes, files = view.boxes, {f"aliased/{shot.name}.png": encode_image(aliased)}
+        else:
+            seen = source.render(replace(camera, stamp=seed))
+            picture, boxes = seen.image, seen.truth
+        is_world = is_world_file(shot.scene_name or "")
+        classes = [ROCK] if is_world else sorted({mesh.label for mesh in shot.scene().meshes if mesh.label})
+        return files | {
+            CLASSES: "".join(f"{name}\n" for name in classes).encode(),
+            f"labels/{shot.name}.txt": format_yolo(boxes, (camera.width, camera.height), classes).encode(),
+            f"poses/{shot.name}.json": json.dumps(camera.pose.tolist()).encode(),
+            **encode_frame(shot.name, DepthFrame(source.render_bundle(camera, self._factor), picture, camera)),
+        }
 
 
-def render_inputs(scene: str, camera: Camera, has_poses: bool) -> dict[str, Input]:
+def render_inputs(settings: TwinSettings, camera: Camera, has_poses: bool) -> dict[str, Input]:
     """What every frame depends on."""
     optics = [camera.width, camera.height, camera.intrinsics.tolist(), camera.pose.tolist()]
     return {
-        "scene": Input(f"the scene ({scene})", scene_fingerprint(scene)),
+        "scene": Input(f"the scene ({settings.scene})", scene_content(settings)),
+        "simulator": Input("the simulator", settings.simulator),
         "camera": Input("the camera's calibration", fingerprint([json.dumps(optics)])),
         "path": Input("the choice between --poses and built-in views", "poses" if has_poses else "built-in"),
     }
@@ -47,18 +95,3 @@ def pose_inputs(poses: Poses, file: Path) -> dict[str, Input]:
         content = fingerprint([json.dumps([place, row])])
         inputs[bundle_path(pose_name(stamp))] = Input(f"a pose in {file}, or its place in their order,", content)
     return inputs
-
-
-def _render(shot: Shot, factor: int, effects: Effects, seed: int) -> FrameFiles:
-    scene, camera = shot.scene(), shot.camera()
-    view = scene.render(camera, shot.sun, factor)
-    classes = sorted({mesh.label for mesh in scene.meshes if mesh.label})
-    picture = capture(view.colour[..., ::-1], effects, np.random.default_rng(seed))
-    aliased = capture(view.aliased_colour[..., ::-1], effects, np.random.default_rng(seed))
-    return {
-        CLASSES: "".join(f"{name}\n" for name in classes).encode(),
-        f"labels/{shot.name}.txt": format_yolo(view.boxes, (camera.width, camera.height), classes).encode(),
-        f"aliased/{shot.name}.png": encode_image(aliased),
-        f"poses/{shot.name}.json": json.dumps(camera.pose.tolist()).encode(),
-        **encode_frame(shot.name, DepthFrame(scene.render_bundle(camera, factor), picture, camera)),
-    }

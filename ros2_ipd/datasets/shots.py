@@ -28,6 +28,8 @@ class Shot:
     scene: Callable[[], Scene]
     camera: Callable[[], Camera]
     sun: Sun
+    scene_name: str | None = None
+    """What another simulator can load it by."""
 
 
 def plan_shots(name: str, camera: Camera, sun: Sun, count: int | None, poses: Poses | None) -> list[Shot]:
@@ -59,15 +61,16 @@ def pose_name(stamp: int) -> str:
 def _pose_shots(name: str, camera: Camera, sun: Sun, poses: Poses) -> Iterator[Shot]:
     scene = partial(lru_cache(1)(load_scene), name)
     for stamp, row in zip(poses.stamps.tolist(), poses.values, strict=True):
-        yield Shot(pose_name(stamp), scene, partial(replace, camera, pose=pose_matrix(row) @ camera.pose), sun)
+        yield Shot(pose_name(stamp), scene, partial(replace, camera, pose=pose_matrix(row) @ camera.pose), sun, name)
 
 
 def _arc_shots(name: str, camera: Camera, sun: Sun, count: int) -> Iterator[Shot]:
     load = lru_cache(1)(load_scene)
     for frame in range(count):
         arc, step = divmod(frame, ARC_FRAMES)
-        scene = partial(load, f"lunar:{arc}" if name == "lunar" else name)
-        yield Shot(f"{arc:05}_{step}", scene, partial(_camera_on_arc, scene, camera, arc, step), sun)
+        own_name = f"lunar:{arc}" if name == "lunar" else name
+        scene = partial(load, own_name)
+        yield Shot(f"{arc:05}_{step}", scene, partial(_camera_on_arc, scene, camera, arc, step), sun, own_name)
 
 
 def _camera_on_arc(scene: Callable[[], Scene], camera: Camera, arc: int, step: int) -> Camera:

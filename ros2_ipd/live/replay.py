@@ -24,7 +24,7 @@ from ros2_ipd.settings.scoring import Key
 from ros2_ipd.skips import Skip
 from ros2_ipd.sources.capture import Capture, FramePair
 from ros2_ipd.sources.lost import LostFrame
-from ros2_ipd.sources.plan import Plan, plan_real_side, plan_sources
+from ros2_ipd.sources.plan import Plan, plan_real_sides, plan_sources, require_calibration
 from ros2_ipd.sources.topic_watch import REAL
 from ros2_ipd.stamps import SECOND
 
@@ -191,9 +191,9 @@ class Replay:
 
 
 def _plan_for_simulator(settings: PlayerSettings) -> Plan:
-    if settings.world_frame:
-        raise IpdError("A replay takes poses from a pose topic, not from /tf. For /tf, use `ros2 bag play`.")
-    plan = plan_real_side(settings.sources, settings, settings.recorded_parts)
-    if settings.scene and not plan.real.calibration:
-        raise IpdError(f"{plan.real.source} has no CameraInfo to render with. Set real_info, or add a camera.yaml.")
+    if len(settings.sources) != 1:
+        raise IpdError("A simulator in the loop makes the simulated side, so give the real source alone.")
+    (plan,) = plan_real_sides(settings.sources, settings, settings)
+    if settings.scene:
+        require_calibration(plan)
     return plan

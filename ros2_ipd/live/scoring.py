@@ -74,10 +74,10 @@ class LiveScorer:
 
     def on_message(self, key: Key, topic: Topic, data: bytes) -> None:
         side, part = key
-        message = Message(
-            topic.stamp(data), partial(message_loader, part, topic), data, "", time.monotonic(), len(data)
-        )
         from_player = self.replay is not None and (side == "real" or not self.in_lock_step)
+        short = False if from_player else self._settings.has_short_boxes(side)  # a player has put them right
+        fetch = partial(message_loader, part, topic, short=short)
+        message = Message(topic.stamp(data), fetch, data, "", time.monotonic(), len(data))
         if part == "image" and not from_player:  # which sends no repeats
             message.fingerprint = sample_fingerprint(data)
         self._watch.add(key, message.stamp, message.arrived)

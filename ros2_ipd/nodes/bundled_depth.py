@@ -20,15 +20,13 @@ from ros2_ipd.nodes.backlog import Backlog
 from ros2_ipd.nodes.follower import CameraFollower
 from ros2_ipd.nodes.inlet import Inlet
 from ros2_ipd.nodes.shell import HISTORY, TICK, IpdNode, main
-from ros2_ipd.render.photograph import photograph, warm_up
-from ros2_ipd.render.scene_file import load_scene
 from ros2_ipd.settings.nodes import DepthSettings
 from ros2_ipd.settings.rendering import Effects, Sun
+from ros2_ipd.simulators.twin import Twin
 from ros2_ipd.sources.bags.messages import IMAGE_TYPES, INFO_TYPES, Topic
 from ros2_ipd.sources.images import decode_image, raw_pixels
 from ros2_ipd.sources.matcher import Series, StampMatcher
 
-COLOUR_FACTOR = 2  # finer grids cost colour much time and change it little
 UNMATCHED = 3  # messages of each topic that wait for their stamp on the other
 WAITING_FRAMES = 2
 Message = tuple[Topic, bytes]
@@ -41,9 +39,9 @@ class BundledDepth(IpdNode[DepthSettings]):
         if not (settings.scene or settings.supersampled_depth):
             raise IpdError("bundled_depth needs a scene to render, or a supersampled_depth topic to fold.")
         fold_frame(np.ones((settings.factor,) * 2, np.float32), None, None, settings.factor, False)  # compiles it
-        if not settings.supersampled_depth:
-            self._scene = load_scene(str(settings.scene))
-            warm_up(self._scene, settings)
+        self._twin = None if settings.supersampled_depth else Twin(settings.model_copy(update={"colour": True}))
+        if self._twin:
+            self._twin.warm_up()
         self._bundles = self.create_publisher(DepthBundle, "depth/bundle", HISTORY)
         # `image` is the name that REP 118 gives to depth in metres.
         self._depths = [self.create_publisher(Image, f"depth/{name}", HISTORY) for name in ("image_raw", "image")]
@@ -109,15 +107,11 @@ class BundledDepth(IpdNode[DepthSettings]):
         self._publish(frame, convert.header(convert.stamp_of(message), message.header.frame_id))
 
     def _render(self, camera: Camera) -> None:
-        settings, stamp = self.settings, camera.stamp
-        image = None
-        if self._colours.get_subscription_count():
-            image, _ = photograph(
-                self._scene, camera, settings, settings, stamp, True, min(settings.factor, COLOUR_FACTOR)
-            )
+        assert self._twin
+        image = self._twin.render(camera, self.settings).image if self._colours.get_subscription_count() else None
         self._publish(
-            DepthFrame(self._scene.render_bundle(camera, settings.factor), image, camera),
-            convert.header(stamp, self._follower.tracker.frame_id),
+            DepthFrame(self._twin.render_bundle(camera, self.settings.factor), image, camera),
+            convert.header(camera.stamp, self._follower.tracker.frame_id),
         )
 
     def _publish(self, frame: DepthFrame, head: Header) -> None:
@@ -132,6 +126,8 @@ class BundledDepth(IpdNode[DepthSettings]):
 
     def close(self) -> None:
         self._backlog.close()
+        if self._twin:
+            self._twin.close()
 
 
 if __name__ == "__main__":

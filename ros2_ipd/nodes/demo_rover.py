@@ -14,16 +14,15 @@ from ros2_ipd.nodes.shell import HISTORY, IpdNode, latched, main
 from ros2_ipd.render.demo import DARKENS_AT, FRAMES, HERTZ, SCENE, rover_frame
 from ros2_ipd.render.photograph import warm_up
 from ros2_ipd.render.scene_file import load_scene
-from ros2_ipd.settings.base import Settings
-from ros2_ipd.settings.rendering import Sun
+from ros2_ipd.settings.rendering import BUILT_IN, SimulatorSettings, Sun
 from ros2_ipd.stamps import SECOND
 
 AHEAD = 2  # frames that may be unanswered: a slow machine makes the rover slower, and loses nothing
 
 
-class DemoRover(IpdNode[Settings]):
+class DemoRover(IpdNode[SimulatorSettings]):
     def __init__(self) -> None:
-        super().__init__("demo_rover", Settings)
+        super().__init__("demo_rover", SimulatorSettings)
         self._scene = load_scene(SCENE)
         warm_up(self._scene, Sun())
         # Images first, so that the twin knows of them by the time a pose comes, and renders each frame once.
@@ -52,7 +51,9 @@ class DemoRover(IpdNode[Settings]):
         for frame in range(FRAMES):
             stamp = start + frame * SECOND // HERTZ
             camera, image, boxes = rover_frame(self._scene, frame)
-            if not self._await(frame - AHEAD) or self.done.wait(max(0, stamp - time.time_ns()) / SECOND):
+            if not self._await(frame - (AHEAD if self.settings.simulator == BUILT_IN else 0)) or self.done.wait(
+                max(0, stamp - time.time_ns()) / SECOND
+            ):
                 return
             if frame == DARKENS_AT:
                 self.get_logger().info("The sun sinks for the rover, and not for the twin. Watch the window.")

@@ -47,6 +47,7 @@ def run_graph(
             logger.warning(placement.note)
         given = Path(folder, "parameters.yaml")
         sections = {f"/**/{name}": {"ros__parameters": values} for name, values in by_node.items()}
+        sections |= {f"/**/{name}": {"ros__parameters": dict(parameters)} for name in extra}
         given.write_text(json.dumps(sections, ensure_ascii=False), "utf-8")
         args = ["--ros-args", "--params-file", str(given)]
         for name, replacement in (("__ns", f"/{placement.namespace.strip('/')}"), *placement.remappings):

@@ -73,7 +73,9 @@ def nothing_scored(result: Result) -> str:
     if not result.pairs:
         skips = describe_skips(Counter(result.skipped))
         counts = f"No rocks were paired in {result.frames} scored frames (skipped: {skips})."
-        return " ".join(filter(None, dict.fromkeys([counts, result.withheld_because, *result.notes[:1]])))
+        return " ".join(
+            filter(None, dict.fromkeys([counts, result.withheld_because, *result.notes[:1], *result.advice[:1]]))
+        )
     if result.missed_on_both_share == 1:
         return (
             f"All {result.pairs} paired rocks score 0 on both sides, so there is nothing to compare. "

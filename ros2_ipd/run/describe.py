@@ -2,19 +2,23 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ros2_ipd.fingerprint import fingerprint
-from ros2_ipd.run.spec import Method, Source, Stream
+from ros2_ipd.run.spec import Method, SimulatorSpec, Source, Stream
 from ros2_ipd.scoring.scorer import FrameScorer
+from ros2_ipd.settings.rendering import CameraSettings
 from ros2_ipd.settings.scoring import SIDES, Key, Part, StreamSettings
 from ros2_ipd.sources.plan import Plan
 from ros2_ipd.sources.recording import Recording
 from ros2_ipd.text import printable
 
+if TYPE_CHECKING:
+    from ros2_ipd.simulators.twin import Twin
+
 RECORDED, TOPICS = "recorded", "topics"
 """Names of simulators that this package does not drive."""
-IN_LOCK_STEP = "a simulator in lock step"
+IN_THE_LOOP = "a simulator in the loop"
 CONTENT: dict[Part, str] = {"image": "images", "truth": "labels", "detections": "predictions"}
 
 
@@ -35,6 +39,8 @@ def describe_method(scorer: FrameScorer, settings: StreamSettings) -> Method:
         tolerance=settings.tolerance,
         time_offset=settings.time_offset,
         align=settings.align,
+        sim_flipped=settings.sim_flipped,
+        short_boxes=settings.short_boxes,
     )
 
 
@@ -45,7 +51,20 @@ def describe_stream(plan: Plan) -> Stream:
     poses, calibration = plan.real.poses, plan.real.calibration
     assert poses
     camera = fingerprint([poses.stamps.tobytes(), poses.values.tobytes(), repr(calibration)])
-    return Stream(real=real, sim=Source(name=IN_LOCK_STEP, content={"poses and calibration": camera}))
+    return Stream(real=real, sim=Source(name=IN_THE_LOOP, content={"poses and calibration": camera}))
+
+
+def describe_twin(twin: "Twin", placement: CameraSettings) -> SimulatorSpec:
+    options = placement.model_dump(include=set(CameraSettings.model_fields))
+    options |= {"colour": twin.settings.colour, "tuned_effects": twin.tuned_effects}
+    options["version"] = getattr(twin.simulator, "version", None)
+    return SimulatorSpec(
+        name=printable(twin.settings.simulator),
+        scene=printable(twin.settings.scene),
+        scene_content=twin.scene_content,
+        values=twin.values(twin.settings),
+        options={name: str(value or "") for name, value in options.items()},
+    )
 
 
 def describe_topics(topics: Mapping[Key, str]) -> Stream:

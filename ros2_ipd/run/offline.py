@@ -4,22 +4,23 @@ import logging
 import signal
 import threading
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from tqdm import tqdm
 
 from ros2_ipd.errors import IpdError
-from ros2_ipd.run.describe import RECORDED, describe_method, describe_stream
+from ros2_ipd.run.describe import RECORDED, describe_method, describe_stream, describe_twin
 from ros2_ipd.run.run import Run
 from ros2_ipd.run.second_labels import SecondLabels
 from ros2_ipd.run.shards import DamagedFileError, Shard, score_shard
 from ros2_ipd.run.spec import SimulatorSpec, Spec
 from ros2_ipd.scoring.scorer import FrameScorer
 from ros2_ipd.scoring.survey import Survey, survey_plans
+from ros2_ipd.settings.rendering import CameraSettings, TwinSettings
 from ros2_ipd.settings.scoring import OfflineSettings
 from ros2_ipd.skips import SkippedFrame
-from ros2_ipd.sources.plan import Plan, plan_sources
+from ros2_ipd.sources.plan import Plan, plan_real_sides, plan_sources, require_calibration
 from ros2_ipd.table import ScoredFrame
 
 logger = logging.getLogger(__name__)
@@ -29,27 +30,22 @@ Scored = Generator[ScoredFrame | SkippedFrame | Run, None, None]
 
 def score_sources(sources: Sequence[Path], settings: OfflineSettings, gate_limit: float | None = None) -> Run:
     """The finished run, not yet saved for the last time. Close it to free its folder."""
-    plans = plan_sources(sources, settings)
-    second_labels = SecondLabels(settings.second_labels) if settings.second_labels else None
-    if second_labels:
-        second_labels.require_some_of([frame.name for plan in plans for frame in plan.frames])
-    surveys = survey_plans(plans, settings, settings.strict)
-    with closing(FrameScorer(settings)) as scorer:
-        run = _begin(plans, surveys, scorer, settings)
-        shards = _remaining(plans, surveys, done=run.checkpoint.frames)
-        if settings.cluster:
-            from ros2_ipd.run.cluster import score_on_cluster
-
-            scored: Scored = score_on_cluster(settings.cluster, shards, settings)
+    with ExitStack() as stack:
+        if settings.scene:
+            plans, surveys, simulator = _plan_with_a_twin(sources, settings, stack)
         else:
-            scored = (
-                frame
-                for shard in shards
-                for frame in score_shard(shard, plans[shard.survey.stream], scorer, settings.strict)
-            )
+            _refuse_settings_of_a_twin(settings)
+            plans, simulator = plan_sources(sources, settings), SimulatorSpec(name=RECORDED)
+            surveys = survey_plans(plans, settings, settings.strict)
+        second_labels = SecondLabels(settings.second_labels) if settings.second_labels else None
+        if second_labels:
+            second_labels.require_some_of([frame.name for plan in plans for frame in plan.frames])
+        scorer = stack.enter_context(closing(FrameScorer(settings)))
+        run = _begin(plans, surveys, simulator, scorer, settings)
+        shards = _remaining(plans, surveys, done=run.checkpoint.frames)
         try:
             run.judge_by(settings.waivers, gate_limit, second_labels)
-            _count(scored, run, total=sum(len(plan.steps) for plan in plans))
+            _count(_scored(shards, plans, scorer, settings), run, total=sum(len(plan.steps) for plan in plans))
         except BaseException:
             run.close()
             raise
@@ -57,13 +53,57 @@ def score_sources(sources: Sequence[Path], settings: OfflineSettings, gate_limit
     return run
 
 
-def _begin(plans: Sequence[Plan], surveys: Sequence[Survey], scorer: FrameScorer, settings: OfflineSettings) -> Run:
+def _plan_with_a_twin(
+    sources: Sequence[Path], settings: OfflineSettings, stack: ExitStack
+) -> tuple[list[Plan], list[Survey], SimulatorSpec]:
+    """Only the real side is surveyed, since a look at the other would render it."""
+    from ros2_ipd.run.rendered_side import KeptSide, with_twins
+    from ros2_ipd.simulators.twin import Twin
+
+    if settings.cluster or settings.predictions or settings.sim_labels:
+        raise IpdError("--scene makes the simulated side here, so leave out --cluster, --predictions and --sim-labels.")
+    plans = plan_real_sides(sources, settings, settings)
+    for plan in plans:
+        require_calibration(plan)
+    surveys = survey_plans(plans, settings, settings.strict)
+    surveys = [survey.model_copy(update={"peaks": survey.peaks | {"sim": None}}) for survey in surveys]
+    twin = stack.enter_context(closing(Twin(settings)))
+    for number, plan in enumerate(plans):
+        folder = settings.keep_sim and settings.keep_sim / (str(number) if len(plans) > 1 else "")
+        kept = KeptSide(folder, settings.resume) if folder else None
+        plans[number] = with_twins(plan, twin, settings, settings.labels == "projected", kept)
+    return plans, surveys, describe_twin(twin, settings)
+
+
+def _refuse_settings_of_a_twin(settings: OfflineSettings) -> None:
+    for name in (*TwinSettings.model_fields, *CameraSettings.model_fields, "keep_sim"):
+        if getattr(settings, name) != OfflineSettings.model_fields[name].default:
+            raise IpdError(f"--{name.replace('_', '-')} is for a simulated side that is rendered. Give --scene too.")
+
+
+def _scored(shards: Sequence[Shard], plans: Sequence[Plan], scorer: FrameScorer, settings: OfflineSettings) -> Scored:
+    if settings.cluster:
+        from ros2_ipd.run.cluster import score_on_cluster
+
+        yield from score_on_cluster(settings.cluster, shards, settings)
+    else:
+        for shard in shards:
+            yield from score_shard(shard, plans[shard.survey.stream], scorer, settings.strict)
+
+
+def _begin(
+    plans: Sequence[Plan],
+    surveys: Sequence[Survey],
+    simulator: SimulatorSpec,
+    scorer: FrameScorer,
+    settings: OfflineSettings,
+) -> Run:
     for survey in surveys:
         scorer.begin(survey)  # raises now if a stream's classes cannot be read
     spec = Spec(
         method=describe_method(scorer, settings),
         streams=[describe_stream(plan) for plan in plans],
-        simulator=SimulatorSpec(name=RECORDED),
+        simulator=simulator,
         tag=settings.tag,
     )
     if settings.resume and not settings.out:

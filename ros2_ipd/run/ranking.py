@@ -139,8 +139,8 @@ def _rank(entries: Sequence[_Entry]) -> tuple[list[RankedRun], list[str]]:
 
 def _standing(run: RankedRun) -> tuple[int, float, float]:
     """The IPD of a wrong picture means nothing, so those go by how wrong they are."""
-    wrongness = run.checks["look"].figure if "look" in run.disqualified_by else None
-    return len(run.disqualified_by), wrongness or 0.0, run.ipd if run.net_ipd is None else run.net_ipd
+    wrongness = (run.checks["look"].figure or np.inf) if "look" in run.disqualified_by else 0.0
+    return len(run.disqualified_by), wrongness, run.ipd if run.net_ipd is None else run.net_ipd
 
 
 def _corrected_scores(entries: Sequence[_Entry], shared: Sequence[Evidence]) -> list[Floats]:

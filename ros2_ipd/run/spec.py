@@ -51,6 +51,8 @@ class Method(Record):
     tolerance: float
     time_offset: float
     align: str
+    sim_flipped: str | None = None
+    short_boxes: str | None = None
 
     @property
     def detector_name(self) -> str:
@@ -178,7 +180,7 @@ class Spec(Record):
 _METHOD_SCOPES = {
     **dict.fromkeys(("model_sha256", "image_size", "confidence", "nms_iou", "backend", "precision"), Scope.METHOD),
     **dict.fromkeys(("pairing", "labels", "real_bits"), Scope.METHOD),
-    **dict.fromkeys(("sim_bits", "tolerance", "time_offset", "align"), Scope.SIM),
+    **dict.fromkeys(("sim_bits", "tolerance", "time_offset", "align", "sim_flipped", "short_boxes"), Scope.SIM),
 }
 
 

@@ -1,5 +1,6 @@
 """How the paired rocks' pixels differ between the two sides, at the size at which a detector sees them."""
 
+import math
 import statistics
 
 import cv2
@@ -17,6 +18,8 @@ CONTEXT = 2  # a rock's patch is this many times its box, so that it holds the s
 PATCH = 24  # pixels along each side, once resampled
 WINDOW = 32  # pixels around a rock's edge, not resampled, for sharpness and noise
 COARSE, FINE = (0.03, 0.08), (0.11, 0.17)  # two bands of the spectrum, in cycles a pixel
+COLOUR_STRIDE = 8  # rows
+SPOILT = 3.0  # stops
 DARK = 1.0  # grey levels added before a ratio is taken
 ROUNDING_NOISE = 0.3  # grey levels
 STRUCTURE = 10.0  # times the noise's power; with less in the coarse band, a window shows nothing but noise
@@ -36,8 +39,10 @@ class _Side:
 
     def __init__(self, view: View, rows: Ints, width: float) -> None:
         scale = width / view.size[0]
-        grey = _grey(view.image if scale == 1 else cv2.resize(view.image, None, fx=scale, fy=scale))
-        xyxy = view.truth.xyxy[rows] * scale
+        image = view.image if scale == 1 else cv2.resize(view.image, None, fx=scale, fy=scale)
+        grey, xyxy = _grey(image), view.truth.xyxy[rows] * scale
+        blue, _, red, _ = cv2.mean(image[::COLOUR_STRIDE])
+        self.tint = math.log2((red + DARK) / (blue + DARK)) if image.ndim == 3 else 0.0
         around = patches(grey, _with_context(xyxy), PATCH)
         mean = around.mean(axis=1, keepdims=True)
         self.level, self.pattern = mean[:, 0] + DARK, around - mean
@@ -64,13 +69,16 @@ def compare_looks(real: View, sim: View, pairs: Ints) -> Look:
     contrast = np.log2(theirs.spread / theirs.level * ours.level / ours.spread)
     blur_squared = _median((ours.sharpness - theirs.sharpness)[both]) / _LOSS_A_SQUARE_PIXEL
     enlargement = DETECTOR_SIDE / (max(real.size) * shrink)
+    stops = np.log2(theirs.level / ours.level)
     return Look(
         correlation=_median(correlation[either]),
-        stops=_median(np.log2(theirs.level / ours.level)),
+        stops=_median(stops),
         contrast=_median(contrast[either]),
         blur=float(np.sign(blur_squared) * np.sqrt(abs(blur_squared)) * enlargement),
         real_noise=_median(ours.noise),
         sim_noise=_median(theirs.noise),
+        tint=theirs.tint - ours.tint,
+        spoilt=float(np.mean(np.abs(stops - _median(stops)) > SPOILT)),
     )
 
 

@@ -7,6 +7,7 @@ from ros2_ipd.scoring.look import compare_looks
 from ros2_ipd.scoring.measure import measure
 from ros2_ipd.scoring.pictures import close_ups
 from ros2_ipd.scoring.registration import overlay_rows
+from ros2_ipd.scoring.upside_down import with_flip
 from ros2_ipd.skips import Skip
 from ros2_ipd.sources.capture import FramePair
 from ros2_ipd.table import ScoredFrame
@@ -31,7 +32,7 @@ def score_frame(frame: FramePair, real: View, sim: View, task: Task, pair_rocks:
         unconfirmed=pairing.unconfirmed,
         transform=pairing.transform,
         size_ratio=pairing.size_ratio,
-        look=compare_looks(real, sim, pairing.pairs),
+        look=with_flip(compare_looks(real, sim, pairing.pairs), real, sim, pairing.pairs),
         close_ups=close_ups(real, sim, pairing.pairs, real_rocks.score[real_rows] - sim_rocks.score[sim_rows]),
     )
 

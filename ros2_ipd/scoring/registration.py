@@ -28,9 +28,9 @@ def _against(own: Rocks, other: Rocks, transform: Floats, other_size: Size) -> R
     if len(lone):
         there = _carry_locally(own.xyxy[lone], transform, own.xyxy[own.paired_rows], other.xyxy[other.paired_rows])
         in_view[lone] = areas(there.clip(0, (*other_size, *other_size))) >= IN_VIEW * areas(there)
-        false = ~own.labelled[lone]
-        on_own_label = covered_share(own.xyxy[lone[false]], own.xyxy[own.labelled]) >= ON_A_BOX
-        excused[lone[false]] = on_own_label | (covered_share(there[false], other.xyxy) >= ON_A_BOX)
+        excused[lone] = covered_share(there, other.xyxy) >= ON_A_BOX
+        false = lone[~own.labelled[lone]]
+        excused[false] |= covered_share(own.xyxy[false], own.xyxy[own.labelled]) >= ON_A_BOX
     return replace(own, in_view=in_view, excused=excused)
 
 

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from ros2_ipd.arrays import size_of
-from ros2_ipd.boxes import Boxes
+from ros2_ipd.boxes import Boxes, flipped
 from ros2_ipd.camera.sensor import apply_effects, read_effects
 from ros2_ipd.cores import WORKERS
 from ros2_ipd.detect.detector import Detector
@@ -73,7 +73,11 @@ class FrameScorer:
         """Each frame's rows or its fault, in order, with a few frames in memory at a time."""
         pending: deque[Future[FrameWithViews]] = deque()
         for frame in frames:
-            pending.append(self.submit(frame))
+            try:
+                pending.append(self.submit(frame))
+            except IpdError:  # from a simulator, whose earlier frames still count
+                yield from map(outcome_of, pending)
+                raise
             if len(pending) > WORKERS:
                 yield outcome_of(pending.popleft())
         yield from map(outcome_of, pending)
@@ -136,12 +140,13 @@ class FrameScorer:
         pixels = load.image()
         image, size = to_eight_bits(pixels, bits, side), size_of(pixels)
         truth = load.truth(size) if load.truth and self.settings.labels != "none" else Boxes.of()
-        if not self.detector:
-            assert load.detections
-            given = load.detections(size)
+        given = load.detections(size) if load.detections and not self.detector else Boxes.of()
+        if side == "sim" and self.settings.sim_flipped != "none":
+            image = image[::-1].copy()
+        if side == "sim" and self.settings.sim_flipped == "all":
+            truth, given = flipped(truth, size[1]), flipped(given, size[1])
+        if not (self.detector and detect):
             return View(image, truth, given[given.scores >= self.settings.confidence])
-        if not detect:
-            return View(image, truth)
         if self.effects and side == "sim":
             image = apply_effects(image, self.effects, stamp)
         return View(image, truth, self.detector(image))

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 from ros2_ipd.errors import IpdError
 from ros2_ipd.settings.base import Settings
 from ros2_ipd.settings.judging import JudgingSettings
-from ros2_ipd.settings.rendering import CameraSettings, Effects, FoldSettings, Sun
+from ros2_ipd.settings.rendering import CameraSettings, FoldSettings, SceneSettings, TwinSettings
 from ros2_ipd.settings.scoring import (
     DEFAULT_TOPICS,
     LabelSettings,
@@ -19,12 +19,6 @@ from ros2_ipd.settings.scoring import (
     TagSettings,
     TopicSettings,
 )
-
-
-class SceneSettings(Settings):
-    scene: str | None = Field(
-        None, description="Render this: a scene YAML, a mesh, a folder of meshes, lunar:SEED or cubes."
-    )
 
 
 class SourceSettings(SceneSettings):
@@ -80,9 +74,8 @@ class PlayerSettings(DepthSource, CameraSettings, GraphTopics, RecordingSettings
 
     @property
     def recorded_parts(self) -> list[Part]:
-        """The boxes that come from the recording. A simulator in the loop gives the projected ground truth."""
-        is_projected = self.labels == "projected" and "sim" not in self.replayed
-        return [part for part in self.box_parts if not (part == "truth" and is_projected)]
+        """The boxes that come from the recording."""
+        return self.box_parts if "sim" in self.replayed else self.parts_beside_a_simulator
 
     @property
     def renders_depth(self) -> bool:
@@ -105,15 +98,12 @@ class MonitorSettings(JudgingSettings, SourceSettings):
     page_host: str = Field("127.0.0.1", description="The address that the live page listens on.")
 
 
-class ViewSettings(Effects, Sun, CameraSettings, GraphTopics):
+class ViewSettings(CameraSettings, GraphTopics, TwinSettings):
     """A node that renders what the real camera sees."""
 
 
 class SimCameraSettings(ViewSettings, LabelSettings):
-    colour: bool = Field(False, description="Render bgr8 in place of mono8.")
-    effects_file: Path | None = Field(
-        None, description="An effects.yaml of `ipd tune`, to apply to each rendered image."
-    )
+    pass
 
 
 class DepthSettings(DepthSource, FoldSettings, ViewSettings):

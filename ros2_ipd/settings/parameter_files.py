@@ -16,7 +16,7 @@ from ros2_ipd.settings.nodes import NODE_PARAMETERS, NODES
 
 STARTED_BY = {
     "player": ("play", "bag", "real", "sim"),
-    "sim_camera": ("scene",),
+    "sim_camera": ("scene", "simulator"),
     "bundled_depth": ("depth", "supersampled_depth"),
 }
 """Nodes that run only if one of these is set."""

@@ -1,10 +1,13 @@
 """The settings of light, sensors and camera placement."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
 from ros2_ipd.settings.base import Settings
+
+BUILT_IN, GAZEBO = "builtin", "gazebo"
 
 
 class Sun(Settings):
@@ -34,6 +37,29 @@ class Effects(Settings):
     read_noise: float = Field(0.0, ge=0, le=1, description="Sigma, whatever the signal.")
     black_level: float = Field(0.0, ge=-1, le=1, description="Added to every pixel.")
     gamma: float = Field(1.0, ge=0.1, le=10, description="Levels are raised to one over this.")
+
+
+class SceneSettings(Settings):
+    scene: str | None = Field(
+        None, description="Render this: a scene YAML, a mesh, a folder of meshes, an SDF world, lunar:SEED or cubes."
+    )
+
+
+class SimulatorSettings(Settings):
+    simulator: str = Field(BUILT_IN, description="What renders the scene: builtin, gazebo, or your own MODULE:CLASS.")
+    rocks: str = Field(
+        "rock*", description="In an SDF world, the names of the models that are rocks, as 'rock*,stone?'."
+    )
+    patience: float = Field(
+        60.0, gt=0, le=1e5, description="Seconds to wait for a frame from Gazebo, and five times that for its first."
+    )
+
+
+class TwinSettings(Effects, Sun, SimulatorSettings, SceneSettings):
+    colour: bool = Field(False, description="Render bgr8 in place of mono8.")
+    effects_file: Path | None = Field(
+        None, description="An effects.yaml of `ipd tune`, to apply to each rendered image."
+    )
 
 
 class CameraSettings(Settings):

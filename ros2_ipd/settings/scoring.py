@@ -7,6 +7,7 @@ from pydantic import Field
 
 from ros2_ipd.settings.base import Paths, Settings
 from ros2_ipd.settings.judging import JudgingSettings
+from ros2_ipd.settings.rendering import CameraSettings, TwinSettings
 
 Side = Literal["real", "sim"]
 SIDES: tuple[Side, Side] = ("real", "sim")
@@ -52,6 +53,10 @@ class ScoringSettings(LabelSettings, DetectorSettings):
         None, description="An effects.yaml of `ipd tune`, to apply to the simulated images."
     )
 
+    sim_flipped: Literal["none", "image", "all"] = Field(
+        "none", description="What the simulator sends upside down: its image, as Chrono does, or all, with its boxes."
+    )
+
     @property
     def box_parts(self) -> list[Part]:
         """What a frame needs on each side, besides its image."""
@@ -61,6 +66,11 @@ class ScoringSettings(LabelSettings, DetectorSettings):
         if self.predictions:
             parts.append("detections")
         return parts
+
+    @property
+    def parts_beside_a_simulator(self) -> list[Part]:
+        """What a real frame needs, where a simulator in the loop gives the projected ground truth."""
+        return [part for part in self.box_parts if not (part == "truth" and self.labels == "projected")]
 
     @property
     def given_bits(self) -> dict[Side, int]:
@@ -101,6 +111,16 @@ class StreamSettings(TopicSettings, ScoringSettings):
     align: Literal["stamp", "first", "index"] = Field(
         "stamp", description="Match frames by stamp, by stamp since each side's first frame, or by their order."
     )
+    short_boxes: Literal["auto", "none", "sim", "both"] = Field(
+        "auto",
+        description="Whose ground-truth topic ends its boxes a pixel early. auto: sim, if it looks like Gazebo's.",
+    )
+
+    def has_short_boxes(self, side: Side) -> bool | None:
+        """None where each message must tell."""
+        if self.short_boxes == "auto":
+            return None if side == "sim" else False
+        return self.short_boxes in (side, "both")
 
 
 class RecordingSettings(StreamSettings):
@@ -114,13 +134,15 @@ class TagSettings(Settings):
     tag: str | None = Field(None, max_length=200, description="Names the run, as a simulator's version would.")
 
 
-class OfflineSettings(JudgingSettings, TagSettings, RecordingSettings):
+class OfflineSettings(JudgingSettings, TagSettings, CameraSettings, TwinSettings, RecordingSettings):
     """Those of `ipd score`."""
 
     out: Path | None = Field(None, description="Write the result, the table of rocks and report.html here.")
     resume: bool = Field(False, description="Carry on from the unfinished run in --out.")
     skip_bad: bool = Field(False, description="Count damaged image and label files, as in a bag, instead of stopping.")
     cluster: str | None = Field(None, description="The address of a Dask scheduler whose workers see the same files.")
+
+    keep_sim: Path | None = Field(None, description="With --scene, also write the rendered frames to this folder.")
 
     @property
     def strict(self) -> bool:

@@ -8,9 +8,11 @@ from ros2_ipd.sources.labels.vision_msgs import decode_boxes
 from ros2_ipd.stamps import SECOND
 
 
-def message_loader(part: Part, topic: Topic, data: bytes, place: str = "") -> ImageLoader | BoxLoader:
-    """`place` follows the topic's name in an error."""
+def message_loader(
+    part: Part, topic: Topic, data: bytes, place: str = "", short: bool | None = False
+) -> ImageLoader | BoxLoader:
+    """`place` follows the topic's name in an error. `short` is of the ground truth, as in `decode_boxes`."""
     source = f"{topic.name}{place} at {topic.stamp(data) / SECOND:.3f} s"
     if part == "image":
         return lambda: decode_image(topic.decode(data), source)
-    return lambda size: decode_boxes(topic.decode(data), size, source)
+    return lambda size: decode_boxes(topic.decode(data), size, source, short if part == "truth" else False)

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from ros2_ipd.camera.calibration import read_calibration
-from ros2_ipd.camera.poses import read_poses
+from ros2_ipd.camera.poses import read_poses_of
 from ros2_ipd.errors import IpdError
 from ros2_ipd.fingerprint import file_sample_fingerprint
 from ros2_ipd.settings.scoring import BOX_PARTS
@@ -45,7 +45,7 @@ def read_folder(folder: Path, wanted: Sequence[str] = BOX_PARTS) -> Recording:
         if part in wanted:
             attach_labels(find_labels(root, files, part), recording, part)
     if "info" in wanted and (root / "poses.csv").exists():
-        recording.poses = read_poses(root / "poses.csv")
+        recording.poses = read_poses_of(root / "poses.csv", stamps, timed)
     if "info" in wanted and (root / "camera.yaml").exists():
         recording.calibration = read_calibration(root / "camera.yaml")
     return recording

@@ -32,10 +32,11 @@ class StreamFiles:
         return StreamFiles(tuple(source.absolute() for source in self.sources), real, sim)
 
 
-def split_streams(sources: Sequence[Path], settings: RecordingSettings) -> list[StreamFiles]:
+def split_streams(sources: Sequence[Path], settings: RecordingSettings, real_only: bool = False) -> list[StreamFiles]:
     """One bag, or REAL SIM pairs. Labels are given once for all streams, or once for each."""
-    if len(sources) == 1:
-        groups = [tuple(sources)]
+    groups: list[tuple[Path, ...]]
+    if len(sources) == 1 or (sources and real_only):
+        groups = [(source,) for source in sources]
     elif sources and len(sources) % 2 == 0:
         groups = list(zip(sources[::2], sources[1::2], strict=True))
     else:

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ros2_ipd.errors import IpdError
+from ros2_ipd.settings.rendering import CameraSettings
 from ros2_ipd.settings.scoring import SIDES, Part, RecordingSettings, Side, StreamSettings
 from ros2_ipd.skips import Skip, SkippedFrame, describe_skips
 from ros2_ipd.sources.aligner import Align, Aligner, frame_of
@@ -22,7 +23,7 @@ FOLDER_OF = {"truth": "labels", "detections": "predictions"}
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """One stream. Where a simulator is to answer, `sim` is None, and a frame's `sim` is its `real`."""
+    """One stream. Where a simulator is to answer, `sim` is None, and until then a frame's `sim` is its `real`."""
 
     files: StreamFiles
     real: Recording
@@ -54,12 +55,21 @@ def plan_streams(streams: Sequence[StreamFiles], settings: StreamSettings) -> li
     return [_align(files, real, sim, settings) for files, (real, sim) in zip(streams, opened, strict=True)]
 
 
-def plan_real_side(sources: Sequence[Path], settings: RecordingSettings, parts: Sequence[Part]) -> Plan:
-    """The real frames that have `parts`, and that a simulator can be asked for."""
-    if len(sources) != 1:
-        raise IpdError("A simulator in the loop makes the simulated side, so give the real source alone.")
-    (files,) = split_streams(sources, settings)
-    ((real,),) = open_streams([files], ["real"], settings, [*parts, "pose", "info"])
+def plan_real_sides(sources: Sequence[Path], settings: RecordingSettings, placement: CameraSettings) -> list[Plan]:
+    """For each source, the real frames that a simulator can be asked for."""
+    if placement.world_frame:
+        raise IpdError("A recording's poses come from a pose topic, not from /tf. For /tf, use `ros2 bag play`.")
+    parts, streams = settings.parts_beside_a_simulator, split_streams(sources, settings, real_only=True)
+    opened = open_streams(streams, ["real"], settings, [*parts, "pose", "info"])
+    return [_with_poses(files, real, parts) for files, (real,) in zip(streams, opened, strict=True)]
+
+
+def require_calibration(plan: Plan) -> None:
+    if not plan.real.calibration:
+        raise IpdError(f"{plan.real.source} has no CameraInfo to render with. Set real_info, or add a camera.yaml.")
+
+
+def _with_poses(files: StreamFiles, real: Recording, parts: Sequence[Part]) -> Plan:
     if not real.poses:
         raise IpdError(f"{real.source} has no poses. Set --real-pose, or put a poses.csv in the folder.")
     _require_parts(real, "real", parts)

@@ -13,6 +13,8 @@ from ros2_ipd.stats.persistence import views_in_sight
 from ros2_ipd.stats.views import number_views
 from ros2_ipd.table import UNPAIRED, Pairs, Rocks, ScoredFrame
 
+LONGEST_UNFOLLOWED = 6  # views in a block, where the rocks change too fast to be followed
+
 
 class Evidence:
     """Frames are numbered in order of stream and stamp. `origin` is the stamp from which times are told.
@@ -46,6 +48,17 @@ class Evidence:
     def weight(self) -> Floats:
         """By frame: the weights under which each view counts once."""
         return np.asarray(1 / np.bincount(self.view)[self.view])
+
+    @cached_property
+    def is_registered(self) -> Array:
+        """By frame: whether there is a map between its two sides."""
+        return np.array([frame.transform is not None for frame in self.frames], bool)
+
+    @cached_property
+    def streams(self) -> list[Array]:
+        """For each, whether each frame is one of its own."""
+        numbers = np.array([frame.stream for frame in self.frames])
+        return [numbers == number for number in np.unique(numbers)]
 
     def table(self, sim_scores: Floats | None = None, chosen: Array | slice = slice(None)) -> Floats:
         """A row for each block, of the `chosen` pairs. `sim_scores` may hold several draws, one to a row."""
@@ -82,7 +95,10 @@ class Evidence:
         at_first = -(-len(paired_views) // MAX_BLOCKS)
         table = block_table((rank // at_first)[self.pair_frame], self.pairs.real.score, self.pairs.sim.score)
         in_sight = views_in_sight([self.frames[number] for number in self.pair_frame[first_pairs]])
-        length = max(at_first * views_a_block(table), in_sight)
+        by_scores = at_first * views_a_block(table)
+        if in_sight is None:  # so scores that persist are a change of terrain or of the simulator
+            by_scores = min(by_scores, max(at_first, LONGEST_UNFOLLOWED))
+        length = max(by_scores, in_sight or 1)
         return rank // length, length
 
 

@@ -122,5 +122,5 @@ def _apply(
 
 def _advice(findings: Sequence[Finding]) -> list[str]:
     """What fails comes first, and then what is only worth knowing."""
-    failed_first = sorted(findings, key=lambda finding: finding.status is not Status.FAIL)
+    failed_first = sorted(findings, key=lambda finding: (finding.status is not Status.FAIL, not finding.explains_all))
     return [sentence for finding in failed_first for sentence in finding.advice]

@@ -14,14 +14,14 @@ from ros2_ipd.table import ScoredFrame
 
 MOST_STEPS = 24  # from one view to the next, that are looked at
 STANDARD_ERRORS = 3.0  # by which the followed rocks' differences must resemble each other
-MOST_SHARED = 0.97  # of the rocks of two views
+LEAST_SHARED, MOST_SHARED = 0.2, 0.97  # of the rocks of two views
 LIFETIMES_A_BLOCK = 2.0
 FLICKER = 0.15  # a larger difference counts as this, or the few rocks that are found now and then would outweigh all
 ROUNDING = 1e-4  # differences that spread by less are none
 
 
-def views_in_sight(views: Sequence[ScoredFrame]) -> int:
-    """How many neighbouring views to join, given a frame of each."""
+def views_in_sight(views: Sequence[ScoredFrame]) -> int | None:
+    """How many neighbouring views to join, given a frame of each. None if neighbours do not share their rocks."""
     shares: list[float] = []
     followed = [np.empty((2, 0))]
     for step in list(pairwise(views))[:: max(1, len(views) // MOST_STEPS)]:
@@ -29,9 +29,9 @@ def views_in_sight(views: Sequence[ScoredFrame]) -> int:
         rows = follow_rocks(before, after)
         shares.append(2 * len(rows[0]) / max(len(before.rows) + len(after.rows), 1))
         followed.append(np.array([_differences(frame)[own] for frame, own in zip(step, rows, strict=True)]))
+    if not shares or np.mean(shares) < LEAST_SHARED:
+        return None
     correlation = _correlation(np.hstack(followed))
-    if not correlation:
-        return 1
     lifetime = 1 / (1 - min(float(np.mean(shares)), MOST_SHARED))
     return 1 + round(LIFETIMES_A_BLOCK * correlation * (lifetime - 1))
 

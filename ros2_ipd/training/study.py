@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from ros2_ipd.datasets.data_set import claim_folder, write_missing_frames
 from ros2_ipd.datasets.recipe import Recipe
-from ros2_ipd.datasets.rendered_set import render_inputs, rendered_frames
+from ros2_ipd.datasets.rendered_set import ShotRenderer, render_inputs
 from ros2_ipd.datasets.shots import cube_sequence, cube_shots
 from ros2_ipd.depth.accuracy import depth_accuracy
 from ros2_ipd.render import cubes
 from ros2_ipd.report.study import Finding, write_study_report
-from ros2_ipd.settings.rendering import Effects
+from ros2_ipd.settings.rendering import TwinSettings
 from ros2_ipd.training.depth import OBJECTIVES, predictions, train_depth
 from ros2_ipd.training.depth_data import BundleDataset
 
@@ -58,8 +58,9 @@ def run_study(out: Path, side: int, epochs: int, every: int = 1) -> tuple[list[F
 def _render_data(folder: Path, side: int, every: int) -> int:
     """One background in `every`, among them the one that the report shows. Returns the number of frames."""
     first = cubes.BACKGROUNDS.index(SHOWN_BACKGROUND) % every
-    frames = rendered_frames(list(cube_shots(side, cubes.BACKGROUNDS[first::every])), FACTOR, Effects())
-    inputs = render_inputs("cubes", cubes.cube_camera(side), has_poses=False)
+    settings = TwinSettings(scene="cubes")
+    frames = ShotRenderer(settings, FACTOR).plan(list(cube_shots(side, cubes.BACKGROUNDS[first::every])))
+    inputs = render_inputs(settings, cubes.cube_camera(side), has_poses=False)
     claim_folder(folder, Recipe({"side": side, "every": every}, {"scene": "cubes"}, inputs, reads_files=False), frames)
     write_missing_frames(folder, frames, "Rendering")
     return len(frames)

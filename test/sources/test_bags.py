@@ -267,3 +267,12 @@ def test_other_tools_frames_are_extracted(ipd, samples, tmp_path, name, count):
     assert ipd("extract", samples / "bags" / name, "--out", tmp_path / "out").status == 0
     assert len(list(tmp_path.glob("out/images/*.png"))) == count
     assert (tmp_path / "out/poses.csv").exists() == (tmp_path / "out/camera.yaml").exists() == (count == 10)
+
+
+def test_boxes_that_came_through_ros_gz_bridge_get_their_last_pixel_back(ipd, frames, tmp_path):
+    """Gazebo gives the index of a box's last pixel."""
+    whole = [frame.changed("sim", truth=frame.sim.truth.round()) for frame in frames]
+    short = [frame.changed("sim", truth=frame.sim.truth - (0, 0, 1, 1)) for frame in whole]
+    bag = write_bag(tmp_path / "gazebo.mcap", entries_of(short))
+    assert_scores(ipd.json("score", bag, "--predictions"), whole)
+    assert_scores(ipd.json("score", bag, "--predictions", "--short-boxes", "none"), short)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from simulated_drives import Camera, driving, revisiting, write_drive
@@ -106,3 +107,49 @@ def test_pairs_that_the_published_ransac_forces_get_no_verdict(ipd, tmp_path):
     result = ipd.json("score", real, sim, "--predictions", "--pair-by", "published")
     assert result["pairs"] > 50 and result["verdict"] == "withheld"
     assert "do not look like the same scene" in result["verdict_text"]
+
+
+def test_frames_whose_empty_prediction_files_were_never_written_pass_no_gate(ipd, tmp_path):
+    real, sim = write_drive(tmp_path, SEED, 60)
+    for file in sorted(sim.glob("predictions/*"))[::12]:
+        file.unlink()
+    outcome = ipd("score", real, sim, "--predictions", "--max-ipd", 0.05)
+    assert outcome.status == 1 and "8% of the frames have no predictions" in outcome.err
+
+
+def test_a_simulator_need_write_no_labels_where_there_are_no_rocks(ipd, tmp_path):
+    barren = during(0.5, 1, lambda sight, _: sight.only(slice(0)))
+    real, sim = write_drive(tmp_path, SEED, 100, barren, barren)
+    for file in sorted(sim.glob("labels/*"))[50:]:
+        file.unlink()
+    assert failed(ipd.json("score", real, sim, "--predictions")) == []
+
+
+def test_colour_counts(ipd, tmp_path):
+    folders = write_drive(tmp_path, SEED, 12)
+    for folder, gains in zip(folders, ((0.6, 1, 1.3), (1.3, 1, 0.6)), strict=True):
+        for file in folder.glob("images/*"):
+            cv2.imwrite(str(file), (cv2.imread(str(file)) * gains).clip(0, 255).astype(np.uint8))
+    assert "2.2 stops too blue" in ipd.json("score", *folders, "--predictions")["checks"]["look"]["text"]
+
+
+CAMPAIGNS = {
+    "one renders every tenth frame": ([], {}, {"sim": Camera(taken_every=10)}),
+    "one does, and the other dies": (["coverage"], {"sim": Camera(taken_every=10)}, WRONG["dies early"][1]),
+    "false detections that cancel": (
+        ["false_detections"],
+        {"real": Camera(false_detections=8)},
+        {"sim": Camera(false_detections=8)},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CAMPAIGNS)
+def test_each_stream_of_a_campaign_is_checked_too(ipd, tmp_path, name):
+    checks, *drives = CAMPAIGNS[name]
+    folders = [
+        folder
+        for seed, drive in enumerate(drives)
+        for folder in write_drive(tmp_path / str(seed), seed, (120, 40)[seed], **drive)
+    ]
+    assert [check for check in failed(ipd.json("score", *folders, "--predictions")) if check != "scores"] == checks

@@ -30,7 +30,10 @@ def read_bag(path: Path, wanted: dict[Side, Sequence[str]], settings: StreamSett
         raise IpdError(f"{path}: the real and the simulated images cannot both be {chosen[0]['image'].name}.")
     small = [topic for topics in chosen for part, topic in topics.items() if part != "image"]
     tracks = index_bag(bag, [topics["image"] for topics in chosen], small)
-    return [_recording(bag, {part: tracks[topic.name] for part, topic in own.items()}, settings) for own in chosen]
+    return [
+        _recording(bag, {part: tracks[topic.name] for part, topic in own.items()}, settings, side)
+        for side, own in zip(wanted, chosen, strict=True)
+    ]
 
 
 def _topics(bag: Bag, side: Side, settings: StreamSettings, parts: Sequence[str], shared: bool) -> dict[str, Topic]:
@@ -44,7 +47,7 @@ def _topics(bag: Bag, side: Side, settings: StreamSettings, parts: Sequence[str]
     return topics
 
 
-def _recording(bag: Bag, tracks: dict[str, Track], settings: StreamSettings) -> Recording:
+def _recording(bag: Bag, tracks: dict[str, Track], settings: StreamSettings, side: Side) -> Recording:
     images = tracks["image"]
     stamps, source = images.stamps, printable(f"{images.topic.name} in {bag.path}")
     if not len(stamps):
@@ -60,7 +63,7 @@ def _recording(bag: Bag, tracks: dict[str, Track], settings: StreamSettings) -> 
                 f"{source} has {len(stamps)} images under one stamp, and {tracks[part].topic.name} has "
                 f"{len(tracks[part].stamps)} messages, so nothing says which image lacks its boxes."
             )
-        for message in _messages(bag, part, tracks[part], clockless):
+        for message in _messages(bag, part, tracks[part], clockless, settings.has_short_boxes(side)):
             assembler.add(part, message)
     assembler.finish()
     return Recording(
@@ -80,11 +83,11 @@ def _recording(bag: Bag, tracks: dict[str, Track], settings: StreamSettings) -> 
     )
 
 
-def _messages(bag: Bag, part: Part, track: Track, clockless: bool) -> list[Message]:
+def _messages(bag: Bag, part: Part, track: Track, clockless: bool, short: bool | None = False) -> list[Message]:
     """A clock that never moves says as little as one that was never set."""
 
     def fetch(number: int) -> object:
-        return message_loader(part, track.topic, track[number], place=f" in {bag.path}")
+        return message_loader(part, track.topic, track[number], place=f" in {bag.path}", short=short)
 
     stamps = [0] * len(track.fingerprints) if clockless else track.stamps.tolist()
     return [Message(stamp, fetch, number, track.fingerprints[number]) for number, stamp in enumerate(stamps)]

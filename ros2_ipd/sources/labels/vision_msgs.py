@@ -1,6 +1,7 @@
 """Boxes from vision_msgs."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 from ros2_ipd.arrays import Size
@@ -9,9 +10,14 @@ from ros2_ipd.errors import FrameError
 from ros2_ipd.skips import Skip
 from ros2_ipd.sources.labels.fitting import fit_to_image
 
+LAST_PIXEL = (0, 0, 1, 1)
 
-def decode_boxes(message: Any, size: Size | None, source: str) -> Boxes:
-    """Read a Detection2DArray as Noetic, Foxy, Galactic, or Humble and later lay it out."""
+
+def decode_boxes(message: Any, size: Size | None, source: str, short: bool | None = False) -> Boxes:
+    """Read a Detection2DArray as Noetic, Foxy, Galactic, or Humble and later lay it out.
+
+    `short` boxes end at their last pixel's index, and not after it. None leaves that to the message's look.
+    """
     corners, classes, scores, ids = [], [], [], []
     for detection in message.detections:
         box = detection.bbox
@@ -28,4 +34,13 @@ def decode_boxes(message: Any, size: Size | None, source: str) -> Boxes:
         classes.append(str(getattr(best, "class_id", getattr(best, "id", ""))).strip() or "0")
         scores.append(best.score if best else 1.0)
         ids.append(getattr(detection, "id", getattr(detection, "tracking_id", "")))
-    return fit_to_image(Boxes.of(corners, classes, scores, ids), size, source)
+    boxes = Boxes.of(corners, classes, scores, ids)
+    if short or (short is None and _is_from_gazebo(boxes, size)):
+        boxes = replace(boxes, xyxy=boxes.xyxy + LAST_PIXEL)
+    return fit_to_image(boxes, size, source)
+
+
+def _is_from_gazebo(boxes: Boxes, size: Size | None) -> bool:
+    """ros_gz_bridge gives whole pixels that never reach the far edges, a number for a class, a score of 1 and no id."""
+    is_plain = all(map(str.isdecimal, boxes.classes)) and (boxes.scores == 1).all() and (boxes.ids == "").all()
+    return bool(size and is_plain and (boxes.xyxy % 1 == 0).all() and (boxes.xyxy[:, 2:] < size).all())

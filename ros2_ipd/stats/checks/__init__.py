@@ -32,6 +32,8 @@ class Finding:
     limit: float | None = None
     """The figure is in the units of `--waive CHECK=LIMIT`."""
     advice: Sequence[str] = ()
+    explains_all: bool = False
+    """Whether the other checks' failures follow from this one."""
 
 
 @dataclass(frozen=True, eq=False)

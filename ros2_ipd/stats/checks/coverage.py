@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ros2_ipd.arrays import Array, Floats
+from ros2_ipd.arrays import Array, Floats, Ints
 from ros2_ipd.boxes import areas
 from ros2_ipd.skips import BROKEN, REFUSED, Skip
 from ros2_ipd.stats.chance import means_differ
@@ -21,7 +21,10 @@ FEWEST_ROCKS, FEWEST_TO_RECOGNISE = 2, 5  # in a frame: to call it emptied, and 
 LEAST_PAIRED = 0.3  # of the rocks of the side that has fewer
 MOST_MISSING = 0.35  # of the real rocks in the simulator's view, whatever their scores
 LARGEST_SHIFT = 0.02  # of the IPD, that the real scores of what is missing could make
-CHANCE = 0.005
+MOST_UNDETECTED = 0.025  # of the frames; had nothing been found in more, the IPD would move by the shift above
+NO_PREDICTIONS = (Skip.NO_REAL_PREDICTIONS, Skip.NO_SIM_PREDICTIONS)
+FOUND = 0.3  # a score
+CHANCE, STANDARD_ERRORS = 0.005, 2.5
 SMALLER = 0.8  # of the paired rocks' median size
 WORTH_ADVICE = 0.05  # of the rocks
 BINS = 256
@@ -40,9 +43,9 @@ def coverage(case: Case, loosened: float) -> Finding:
     evidence = case.evidence
     if not evidence.is_whole:
         return NOT_RECORDED
-    shortfalls = [_outages(evidence), _misplaced(evidence), _unreadable(case)]
+    shortfalls = [_misplaced(evidence), *_outages(evidence), *_unreadable(case)]
     if len(evidence.pair_frame):
-        shortfalls += [*_missing_rocks(evidence), _hard_frames(evidence)]
+        shortfalls += [*_missing_rocks(evidence), _phantom_rocks(evidence), _hard_frames(evidence)]
     failed = [each for each in shortfalls if each.beyond_chance and each.figure > max(each.limit, loosened)]
     if not (failed or len(evidence.pair_frame)):
         return NO_PAIRS
@@ -52,23 +55,42 @@ def coverage(case: Case, loosened: float) -> Finding:
     return Finding(status_of(bool(failed)), text, worst.figure, max(worst.limit, loosened), advice)
 
 
-def _outages(evidence: Evidence) -> _Shortfall:
-    """Runs of lost frames that are far longer than the others. Frames that are lost evenly leave a fair sample."""
-    lost = np.array([frame.stands_for for frame in evidence.frames], np.int64)
+def _outages(evidence: Evidence) -> list[_Shortfall]:
+    """In each stream: of frames that the simulator lost, and of those that it answered with none of their rocks."""
+    frames, rocks = evidence.frames, evidence.by_frame(evidence.real.labelled)
+    lost = np.array([frame.stands_for for frame in frames], np.int64)
+    is_measured = np.array([frame.real_size != (0, 0) for frame in frames], bool)
+    unpaired = np.bincount(evidence.pair_frame, minlength=len(frames)) == 0
+    shortfalls = []
+    for stream in evidence.streams:
+        own = np.flatnonzero(stream)
+        has_rocks = np.where(is_measured[own], rocks[own] > 0, np.nan)
+        shortfalls.append(_long_runs(evidence, own, lost[own], has_rocks, "lost"))
+        own = np.flatnonzero(stream & (lost == 0) & (rocks > 0))
+        shortfalls.append(
+            _long_runs(evidence, own, unpaired[own], np.ones(len(own)), "shows none of the real rocks in")
+        )
+    return shortfalls
+
+
+def _long_runs(evidence: Evidence, frames: Ints, lost: Array, has_rocks: Floats, verb: str) -> _Shortfall:
+    """Runs that are far longer than the others. Frames that are lost evenly leave a fair sample.
+
+    A run costs only its share of frames with rocks, by those whose `has_rocks` is not NaN.
+    """
     run = np.cumsum(lost == 0)  # a kept frame begins the run that follows it
-    lengths = np.bincount(run, lost, minlength=1)
+    known = (lost > 0) & np.isfinite(has_rocks)
+    seen, with_rocks = (np.bincount(run, weights, minlength=1) for weights in (known, known & (has_rocks > 0)))
+    lengths = np.bincount(run, lost, minlength=1) * np.where(seen, with_rocks / np.maximum(seen, 1), 1)
     between = lengths[1:-1]
     usual = float(np.quantile(between, 0.75)) if len(between) else 0.0
     outages = lengths >= SHORTEST_OUTAGE + OUTAGE_RATIO * usual
     if not outages.any():
         return _Shortfall(0.0, MOST_LOST, "")
-    count, total = lengths[outages].sum(), np.maximum(lost, 1).sum()
-    longest = np.flatnonzero((run == lengths.argmax()) & (lost > 0))
-    where = evidence.span(longest[0], longest[-1])
+    share = lengths[outages].sum() / np.maximum(lost, 1).sum()
+    where = evidence.span(*frames[(run == lengths.argmax()) & (lost > 0)][[0, -1]])
     where = where if outages.sum() == 1 else f"in {outages.sum()} outages, the longest {where}"
-    return _Shortfall(
-        count / total, MOST_LOST, f"The simulator lost {count / total:.0%} of the frames, {where}.", True, True
-    )
+    return _Shortfall(share, MOST_LOST, f"The simulator {verb} {share:.0%} of the frames, {where}.", True, True)
 
 
 def _misplaced(evidence: Evidence) -> _Shortfall:
@@ -91,43 +113,65 @@ def _misplaced(evidence: Evidence) -> _Shortfall:
     return _Shortfall(share, MOST_MISPLACED, sentence, beyond_chance, share > MOST_MISPLACED)
 
 
-def _unreadable(case: Case) -> _Shortfall:
+def _unreadable(case: Case) -> list[_Shortfall]:
     skipped = case.tally.skipped
-    broken = sum(skipped[reason] for reason in (*BROKEN, Skip.NO_REAL_PREDICTIONS))
-    share = broken / max(broken + case.tally.counts.frames + sum(skipped[reason] for reason in REFUSED), 1)
-    return _Shortfall(
-        share, MOST_LOST, f"{share:.0%} of the frames could not be read, and may be the hard ones.", broken > 2
+    broken, undetected = (sum(skipped[reason] for reason in reasons) for reasons in (BROKEN, NO_PREDICTIONS))
+    frames = max(broken + undetected + case.tally.counts.frames + sum(skipped[reason] for reason in REFUSED), 1)
+    why_unread = f"{broken / frames:.0%} of the frames could not be read, and may be the hard ones."
+    why_undetected = (
+        f"{undetected / frames:.0%} of the frames have no predictions on one side, and may be those in which nothing "
+        "was detected. Give such frames an empty file or message."
     )
+    return [
+        _Shortfall(broken / frames, MOST_LOST, why_unread, broken > 2),
+        _Shortfall(undetected / frames, MOST_UNDETECTED, why_undetected, undetected > 1),
+    ]
 
 
 def _missing_rocks(evidence: Evidence) -> list[_Shortfall]:
     real = evidence.real
-    registered = np.array([frame.transform is not None for frame in evidence.frames])[evidence.real_frame]
-    missing = registered & real.labelled & (real.pair == UNPAIRED) & real.in_view
+    missing = evidence.is_registered[evidence.real_frame] & real.labelled & (real.pair == UNPAIRED) & real.in_view
     if not missing.any():
         return []
-    paired = real.pair != UNPAIRED
+    paired, weights = real.pair != UNPAIRED, evidence.weight[evidence.real_frame]
     shift, beyond_chance = _shift(evidence, missing, np.ones(len(real)))
     size, paired_size = (float(np.median(np.sqrt(areas(real.xyxy[rows])))) for rows in (missing, paired))
     sentence = (
         f"{missing.sum()} {'small ' if size < SMALLER * paired_size else ''}rocks in view have no twin. They score "
         f"{real.score[missing].mean():.2f} in the real pictures, against {real.score[paired].mean():.2f} for the rest."
     )
-    share = missing.sum() / (missing.sum() + paired.sum())
-    rocks = evidence.weight[evidence.real_frame][missing | paired].sum()
-    surely_many = share - 2 * math.sqrt(share * (1 - share) / rocks) > MOST_MISSING
-    return [
-        _Shortfall(shift, LARGEST_SHIFT, sentence, beyond_chance, share > WORTH_ADVICE),
-        _Shortfall(share, MOST_MISSING, sentence, surely_many),
-    ]
+    overall = _too_many(missing, paired, weights, sentence)
+    shortfalls = [_Shortfall(shift, LARGEST_SHIFT, sentence, beyond_chance, overall.figure > WORTH_ADVICE), overall]
+    for name in np.unique(real.classes[missing]).tolist() if not overall.beyond_chance else ():
+        own = real.classes == name
+        sentence = (
+            f"{(missing & own).sum()} of the {((missing | paired) & own).sum()} in the class {name!r} have no twin."
+        )
+        shortfalls.append(_too_many(missing & own, paired & own, weights, sentence))
+    return shortfalls
+
+
+def _phantom_rocks(evidence: Evidence) -> _Shortfall:
+    """Real labels may be sparse, so a simulated rock counts only if the detector finds it, and finds nothing real."""
+    sim = evidence.sim
+    lone = evidence.is_registered[evidence.sim_frame] & sim.labelled & (sim.pair == UNPAIRED)
+    phantom = lone & sim.in_view & ~sim.excused & (sim.score > FOUND)
+    sentence = f"{phantom.sum()} simulated rocks lie where the real pictures have neither a label nor a detection."
+    others = (sim.pair != UNPAIRED) | (lone & sim.excused)
+    return _too_many(phantom, others, evidence.weight[evidence.sim_frame], sentence)
+
+
+def _too_many(rows: Array, others: Array, weights: Floats, sentence: str) -> _Shortfall:
+    share, rocks = rows.sum() / (rows | others).sum(), weights[rows | others].sum()
+    error = math.sqrt(MOST_MISSING * (1 - MOST_MISSING) / rocks)
+    return _Shortfall(share, MOST_MISSING, sentence, share - STANDARD_ERRORS * error > MOST_MISSING)
 
 
 def _hard_frames(evidence: Evidence) -> _Shortfall:
     """Frames may be lost evenly in time, and yet be just those in which the detector does badly."""
     real = evidence.real
     stands_for = np.array([frame.stands_for for frame in evidence.frames])[evidence.real_frame]
-    unregistered = np.array([frame.transform is None for frame in evidence.frames])[evidence.real_frame]
-    lost = real.labelled & unregistered
+    lost = real.labelled & ~evidence.is_registered[evidence.real_frame]
     if not lost.any():
         return _Shortfall(0.0, LARGEST_SHIFT, "")
     shift, beyond_chance = _shift(evidence, lost, np.maximum(stands_for, 1))

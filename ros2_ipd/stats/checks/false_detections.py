@@ -23,12 +23,19 @@ def false_detections(case: Case, loosened: float) -> Finding:
         evidence.by_frame(~rocks.labelled & rocks.in_view & ~rocks.excused, side) * compared
         for side, rocks in (("real", evidence.real), ("sim", evidence.sim))
     )
-    by_block = np.bincount(evidence.block, (real - sim) * evidence.weight)
-    counts = int(real.sum()), int(sim.sum())
-    extra = abs(counts[0] - counts[1]) / len(evidence.pair_frame)
-    failed = extra > limit and max(counts) >= LEAST_RATIO * min(counts) and sign_flip_chance(by_block) < CHANCE
-    text = f"{counts[0]} real and {counts[1]} simulated detections have neither a label nor a twin."
-    return Finding(status_of(failed), text, extra, limit, [_advice(*counts)] if failed else [])
+    pairs = np.bincount(evidence.pair_frame, minlength=len(compared))
+    parts = [np.ones(len(compared), bool), *(evidence.streams if len(evidence.streams) > 1 else ())]
+    findings = []
+    for part in parts:  # two streams' differences may cancel
+        by_block = np.bincount(evidence.block[part], ((real - sim) * evidence.weight)[part])
+        counts = int(real[part].sum()), int(sim[part].sum())
+        extra = abs(counts[0] - counts[1]) / max(pairs[part].sum(), 1)
+        is_large = extra > limit and max(counts) >= LEAST_RATIO * min(counts)
+        failed = is_large and sign_flip_chance(by_block) < CHANCE / len(parts)
+        where = "" if part.all() else f"In stream {evidence.frames[part.argmax()].stream}: "
+        text = f"{where}{counts[0]} real and {counts[1]} simulated detections have neither a label nor a twin."
+        findings.append(Finding(status_of(failed), text, extra, limit, [where + _advice(*counts)] if failed else []))
+    return next((finding for finding in findings if finding.status is Status.FAIL), findings[0])
 
 
 def _from_counts(case: Case, limit: float) -> Finding:

@@ -1,14 +1,15 @@
 """Whether the paired rocks look alike. A wrong picture can lower the IPD, so it is judged by its pixels."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ros2_ipd.arrays import Floats
-from ros2_ipd.stats.checks import NO_PAIRS, NOT_RECORDED, Case, Finding, status_of
+from ros2_ipd.stats.checks import NO_PAIRS, NOT_RECORDED, Case, Finding, Status, status_of
 from ros2_ipd.stats.evidence import Evidence
-from ros2_ipd.table import FRAME_DECIMALS, Look
+from ros2_ipd.table import FRAME_DECIMALS, Flip, Look
 
 LEAST_CORRELATION = 0.3
 OPPOSITE = -0.1  # a correlation below this is of light from the other side
@@ -20,7 +21,11 @@ NOISE_RATIO = 1.2  # or this many times the quieter side's own, if that is more
 WORTH_ADVICE = 0.4  # of a limit
 PART, FEWEST_IN_PART = 0.1, 3  # a share and a number of views, which fail on their own if they are further out by:
 FURTHER = 1.4
-TURNED = 30  # degrees
+LARGE_PART = 0.25  # the same, where views with one or two rocks count too
+FLIPPED = 0.4  # of the frames
+MOST_TINT = 1.0  # stops of red over blue
+MOST_SPOILT = 0.15  # of a view's rocks
+MOST_TURN = 45  # degrees
 
 
 class _Aspect(NamedTuple):
@@ -34,6 +39,8 @@ class _Aspect(NamedTuple):
 def look(case: Case, loosened: float) -> Finding:
     """The figure is the largest difference, in multiples of its limit."""
     evidence = case.evidence
+    if upside_down := _upside_down(evidence):
+        return Finding(Status.FAIL, upside_down, advice=[upside_down], explains_all=True)
     if not len(evidence.pair_frame):
         return NO_PAIRS
     if not evidence.is_whole:
@@ -49,6 +56,14 @@ def look(case: Case, loosened: float) -> Finding:
     return Finding(status_of(worst > limit), text, worst, limit, advice)
 
 
+def _upside_down(evidence: Evidence) -> str:
+    flips = [frame.look.flip for frame in evidence.frames if len(frame.sim)]
+    for flip, what in ((Flip.IMAGE, "The simulated pictures are"), (Flip.ALL, "The simulated pictures and boxes are")):
+        if flips.count(flip) > FLIPPED * len(flips):
+            return f"{what} upside down. Pass --sim-flipped {flip.name.lower()}."
+    return ""
+
+
 def _aspects(looks: Look, evidence: Evidence) -> list[_Aspect]:
     real_noise, sim_noise = (_median(np.asarray(side), evidence.weight) for side in (looks.real_noise, looks.sim_noise))
     extra_variance = np.square(looks.sim_noise) - np.square(looks.real_noise)
@@ -57,8 +72,6 @@ def _aspects(looks: Look, evidence: Evidence) -> list[_Aspect]:
     def shading(value: float) -> str:
         correlation = 1 - value * (1 - LEAST_CORRELATION)
         figure = f"their patches correlate with the real ones by {correlation:.2f}"
-        if abs(turn := _typical_turn(evidence)) > TURNED:
-            return f"the simulated picture is turned by {turn:.0f}°: {figure}"
         if correlation < OPPOSITE:
             return f"simulated rocks are lit from the other side: {figure}"
         return f"simulated rocks are shaded otherwise: {figure}. Check the light's direction"
@@ -77,12 +90,24 @@ def _aspects(looks: Look, evidence: Evidence) -> list[_Aspect]:
         how = "are too noisy" if value > 0 else "lack noise"
         return f"simulated pictures {how}, by a sigma of {abs(value) * noise_limit:.1f} grey levels"
 
+    def tint(value: float) -> str:
+        return f"simulated pictures are {abs(value) * MOST_TINT:.1f} stops too {'red' if value > 0 else 'blue'}"
+
+    def spoilt(value: float) -> str:
+        return f"{value * MOST_SPOILT:.0%} of the simulated rocks are over three stops too dark or too bright"
+
+    def turned(value: float) -> str:
+        return f"the simulated picture is turned by {abs(value) * MOST_TURN:.0f}°"
+
     return [
         _Aspect((1 - np.asarray(looks.correlation)) / (1 - LEAST_CORRELATION), shading),
         _Aspect(np.divide(looks.stops, MOST_STOPS), brightness),
         _Aspect(np.divide(looks.contrast, MOST_CONTRAST), contrast),
         _Aspect(np.divide(looks.blur, MOST_BLUR), blur),
         _Aspect(np.sign(extra_variance) * np.sqrt(np.abs(extra_variance)) / noise_limit, noise),
+        _Aspect(np.divide(looks.tint, MOST_TINT), tint),
+        _Aspect(np.divide(looks.spoilt, MOST_SPOILT), spoilt),
+        _Aspect(np.array([_turn(frame.transform) for frame in evidence.frames]) / MOST_TURN, turned),
     ]
 
 
@@ -98,18 +123,25 @@ def _difference(aspect: _Aspect, evidence: Evidence) -> tuple[float, str]:
     steady = np.bincount(evidence.pair_frame, minlength=len(known))[known] >= FEWEST_IN_PART
     views = weights.sum()
     for sign in (-1, 1):
-        signed = np.where(steady, sign * values, 0)
-        share = max(PART, FEWEST_IN_PART / views)
-        edge = _quantile(signed, weights, 1 - share) / FURTHER if share < 0.5 else 0
-        if edge > 1 >= size:
-            part = signed > FURTHER
-            where = f"in {weights[part].sum() / views:.0%} of the views"
-            size, sentence = edge, f"{where}, {aspect.advice(_median(values[part], weights[part]))}"
+        for signed, least in ((np.where(steady, sign * values, 0), PART), (sign * values, LARGE_PART)):
+            share = max(least, FEWEST_IN_PART / views)
+            edge = _quantile(signed, weights, 1 - share) / FURTHER if share < 0.5 else 0
+            if edge > 1 >= size:
+                part = signed > FURTHER
+                where = f"in {weights[part].sum() / views:.0%} of the views"
+                size, sentence = edge, f"{where}, {aspect.advice(_median(values[part], weights[part]))}"
+    for stream in evidence.streams:
+        own = stream[known]
+        if own.sum() >= FEWEST_IN_PART and abs(typical := _median(values[own], weights[own])) / FURTHER > 1 >= size:
+            number = evidence.frames[stream.argmax()].stream
+            size, sentence = abs(typical) / FURTHER, f"in stream {number}, {aspect.advice(typical)}"
     return size, f"{sentence[0].upper()}{sentence[1:]}."
 
 
 def _in_words(looks: Look, evidence: Evidence) -> str:
-    correlation, stops, _, blur, real_noise, sim_noise = (_median(np.asarray(each), evidence.weight) for each in looks)
+    correlation, stops, _, blur, real_noise, sim_noise, *_ = (
+        _median(np.asarray(each), evidence.weight) for each in looks
+    )
     figures = [
         (correlation, f"correlation {correlation:.2f}"),
         (stops, f"brightness {stops:+.1f} stops"),
@@ -119,9 +151,12 @@ def _in_words(looks: Look, evidence: Evidence) -> str:
     return f"The rocks look alike: {', '.join(words for value, words in figures if np.isfinite(value))}."
 
 
-def _typical_turn(evidence: Evidence) -> float:
-    maps = [frame.transform for frame in evidence.frames if frame.transform is not None]
-    return float(np.degrees(np.angle(sum(complex(m[0, 0] + m[1, 1], m[0, 1] - m[1, 0]) for m in maps))))
+def _turn(transform: Floats | None) -> float:
+    """In degrees, either way."""
+    if transform is None:
+        return np.nan
+    (xx, xy, _), (yx, yy, _) = transform.round(FRAME_DECIMALS).tolist()
+    return abs(math.degrees(math.atan2(xy - yx, xx + yy)))
 
 
 def _median(values: Floats, weights: Floats) -> float:

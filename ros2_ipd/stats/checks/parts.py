@@ -19,7 +19,7 @@ BLIND = 0.1  # the share of the real side's mean score below which a side finds 
 
 class _Part(NamedTuple):
     ipd: float
-    rest: float
+    stands_out: bool
     sentence: str
 
 
@@ -63,7 +63,7 @@ def _judge(case: Case, loosened: float, unlike_the_rest: Callable[[Estimate], li
     limit = max(DEFAULT_LIMIT if case.gate_limit is None else case.gate_limit, loosened)
     failing: list[_Part] = []
     for estimate in gap.extremes:
-        failing = [part for part in unlike_the_rest(estimate) if part.ipd > max(limit, part.rest + CLEARLY_WORSE)]
+        failing = [part for part in unlike_the_rest(estimate) if part.stands_out and part.ipd > limit]
         if not failing:
             return Finding(Status.PASS, if_none, None, limit)
     sentences = [part.sentence for part in sorted(failing, reverse=True)]
@@ -71,7 +71,7 @@ def _judge(case: Case, loosened: float, unlike_the_rest: Callable[[Estimate], li
 
 
 def _part(case: Case, estimate: Estimate, own: Array, where: str) -> _Part:
-    """Two parts whose gaps cancel are each as bad as the other, so the whole run may stand for the rest."""
+    """Two parts whose gaps cancel are each as bad as the other, so one also stands out by leaning the other way."""
     real, sim = case.evidence.pairs.real.score, estimate.sim_scores
     ipd, rest = distance(real[own], sim[:, own]), distance(real[~own], sim[:, ~own])
     real_mean, sim_mean = real[own].mean(), sim[:, own].mean()
@@ -83,6 +83,7 @@ def _part(case: Case, estimate: Estimate, own: Array, where: str) -> _Part:
         what = f"Simulated rocks are too {'easy' if sim_mean > real_mean else 'hard'}"
     if sim_mean < BLIND * real_mean and where.startswith("from"):
         what = "In the simulator, the detector is blind"
-    return _Part(
-        ipd, min(rest, distance(real, sim)), f"{what} {where}: an IPD of {ipd:.2f}, against {rest:.2f} for the rest."
-    )
+    lean, rests_lean = sim_mean - real_mean, sim[:, ~own].mean() - real[~own].mean()
+    cancels = lean * rests_lean < 0 and abs(lean - rests_lean) > DEFAULT_LIMIT
+    stands_out = cancels or ipd > min(rest, distance(real, sim)) + CLEARLY_WORSE
+    return _Part(ipd, bool(stands_out), f"{what} {where}: an IPD of {ipd:.2f}, against {rest:.2f} for the rest.")

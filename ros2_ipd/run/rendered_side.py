@@ -1,0 +1,69 @@
+"""A simulated side that is rendered as it is scored, from the real frames' poses."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache, partial
+from pathlib import Path
+
+from ros2_ipd.camera.calibrated import camera_from
+from ros2_ipd.camera.poses import pose_matrix
+from ros2_ipd.camera.tf import mount_matrix
+from ros2_ipd.errors import IpdError
+from ros2_ipd.files import write_whole
+from ros2_ipd.settings.rendering import CameraSettings
+from ros2_ipd.simulators.twin import Twin
+from ros2_ipd.sources.capture import BoxLoader, Capture, FramePair, ImageLoader, Message
+from ros2_ipd.sources.images import encode_image
+from ros2_ipd.sources.labels.fitting import fit_to_image
+from ros2_ipd.sources.labels.yolo import format_yolo
+from ros2_ipd.sources.plan import Plan
+from ros2_ipd.view import View
+
+
+class KeptSide:
+    """The rendered frames as a folder that `ipd score` reads. One that `is_resumed` is added to."""
+
+    def __init__(self, folder: Path, is_resumed: bool) -> None:
+        if not is_resumed and folder.exists() and any(folder.iterdir()):
+            raise IpdError(f"{folder} is not empty. Choose another --keep-sim.")
+        self._folder, self._listed = folder, folder / "classes.txt"
+        self._classes = self._listed.read_text("utf-8").splitlines() if self._listed.exists() else []
+
+    def write(self, name: str, view: View) -> None:
+        if new := sorted(set(view.truth.classes.tolist()) - set(self._classes)):
+            self._classes += new
+            write_whole(self._listed, "".join(f"{each}\n" for each in self._classes))
+        write_whole(self._folder / f"images/{name}.png", encode_image(view.image))
+        write_whole(self._folder / f"labels/{name}.txt", format_yolo(view.truth, view.size, self._classes))
+
+
+def with_twins(plan: Plan, twin: Twin, settings: CameraSettings, projected: bool, kept: KeptSide | None) -> Plan:
+    """A plan of the real side alone, in which each frame now has a twin. That is rendered when it is fetched."""
+    poses, calibration, mount = plan.real.poses, plan.real.calibration, mount_matrix(settings)
+    assert poses and calibration
+    camera_from(calibration, mount, settings.rectified)  # a lens that cannot be rendered raises now
+
+    @lru_cache(1)
+    def render(frame: FramePair) -> View:
+        row = poses.at(frame.stamp)
+        assert row is not None
+        camera = camera_from(calibration, pose_matrix(row) @ mount, settings.rectified)
+        view = twin.render(replace(camera, stamp=frame.stamp))
+        if kept:
+            kept.write(frame.name, view)
+        return view
+
+    return replace(plan, steps=[_with_twin(frame, render, projected) for frame in plan.frames])
+
+
+def _with_twin(frame: FramePair, render: Callable[[FramePair], View], projected: bool) -> FramePair:
+    def image(key: FramePair) -> ImageLoader:
+        view = render(key)
+        return lambda: view.image
+
+    def truth(key: FramePair) -> BoxLoader:
+        return partial(fit_to_image, render(key).truth, source=f"The twin of {key.name}")
+
+    labels = Message(frame.stamp, truth, frame)
+    sim = Capture(frame.stamp, Message(frame.stamp, image, frame, name=frame.name), {"truth": labels})
+    return replace(frame, real=replace(frame.real, parts={"truth": labels}) if projected else frame.real, sim=sim)

@@ -1,0 +1,47 @@
+"""Rocks as Gazebo's segmentation camera knows them. Its box camera's boxes are a pixel short, and have no ids."""
+
+from collections.abc import Sequence
+from itertools import cycle
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from ros2_ipd.arrays import Pixels
+from ros2_ipd.boxes import Boxes
+from ros2_ipd.errors import IpdError
+from ros2_ipd.render.extents import empty_extents, grow_extents, visible_boxes
+from ros2_ipd.simulators.gazebo.sdf import add_system
+
+LABELS = range(254, 0, -1)  # 0 is the background. A world's own labels count up from it, so these count down.
+INSTANCE_BITS = 16
+
+
+class RockLabels:
+    """Each rock has a label of its own while they last. After that, Gazebo numbers the models that share one."""
+
+    def __init__(self, models: Sequence[Element], classes: Sequence[str]) -> None:
+        names = sorted(set(classes))
+        if len(names) > len(LABELS):
+            raise IpdError(f"The scene has {len(names)} classes, and Gazebo tells {len(LABELS)} apart.")
+        labels = {name: cycle(LABELS[place :: len(names)]) for place, name in enumerate(names)}
+        self.are_shared = any(
+            classes.count(name) > len(LABELS[place :: len(names)]) for place, name in enumerate(names)
+        )
+        self._classes = np.full(256, "", object)
+        for model, name in zip(models, classes, strict=True):
+            self._classes[label := next(labels[name])] = name
+            add_system(model, "Label", {"label": label})
+
+    def boxes(self, segments: Pixels) -> Boxes:
+        """Around the visible pixels. The last channel is the label, and where labels are shared the others count its models."""
+        key = (
+            segments[..., 2].astype(np.int32) << INSTANCE_BITS
+            | segments[..., 1].astype(np.int32) << 8
+            | segments[..., 0]
+        )
+        begins_a_run = np.diff(key, axis=1, prepend=-1) != 0
+        keys = np.unique(key[begins_a_run])
+        extents = empty_extents(len(keys))
+        grow_extents(np.arange(len(keys), dtype=np.int32), 0, np.searchsorted(keys, key).astype(np.int32), extents)
+        boxes = visible_boxes([extents], self._classes[keys >> INSTANCE_BITS].astype(str), factor=1)
+        return Boxes.of(boxes.xyxy, boxes.classes, ids=keys[boxes.ids.astype(int)])

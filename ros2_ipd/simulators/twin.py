@@ -1,0 +1,140 @@
+"""The simulator that the user has chosen, on their scene. Commands and nodes all render through this."""
+
+import runpy
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypeVar
+
+import cv2
+import numpy as np
+
+from ros2_ipd.camera.pinhole import Camera
+from ros2_ipd.camera.sensor import apply_effects, read_effects
+from ros2_ipd.depth.bundle import DepthBundle
+from ros2_ipd.errors import IpdError
+from ros2_ipd.fingerprint import file_fingerprint, fingerprint
+from ros2_ipd.render.scene_file import scene_fingerprint
+from ros2_ipd.settings.rendering import BUILT_IN, GAZEBO, Effects, Sun, TwinSettings
+from ros2_ipd.simulators import LIGHT, SENSOR, Simulator
+from ros2_ipd.simulators.built_in import BuiltInSimulator
+from ros2_ipd.simulators.gazebo.simulator import GazeboSimulator
+from ros2_ipd.simulators.gazebo.worlds import is_world_file, world_fingerprint
+from ros2_ipd.view import View
+
+Outcome = TypeVar("Outcome")
+
+
+class Twin:
+    """The sensor effects that a simulator does not render itself are put on its finished picture."""
+
+    def __init__(self, settings: TwinSettings) -> None:
+        self.settings = settings
+        self.tuned_effects = read_effects(settings.effects_file) if settings.effects_file else None
+        self.scene_content = scene_content(settings)
+        self.simulator = self._guarded(lambda: _open(settings))
+        try:
+            self.values(settings)
+        except IpdError:
+            self.close()
+            raise
+
+    def values(self, settings: TwinSettings) -> dict[str, float]:
+        """The light and the sensor, which may change from frame to frame. A light that cannot be set is refused."""
+        fixed = LIGHT.keys() - self.simulator.parameters.keys()
+        for name in sorted(fixed):
+            if getattr(settings, name) != Sun.model_fields[name].default:
+                raise IpdError(f"{self.settings.simulator} cannot set {name} in {self.settings.scene}. Leave it out.")
+        return settings.model_dump(include=(LIGHT.keys() | SENSOR.keys()) - fixed)
+
+    def warm_up(self) -> None:
+        if isinstance(self.simulator, BuiltInSimulator):
+            self.simulator.warm_up(self.values(self.settings))
+
+    def render(self, camera: Camera, settings: TwinSettings | None = None) -> View:
+        values = self.values(settings or self.settings)
+        own = {name: values.pop(name) for name in list(values) if name in self.simulator.parameters}
+        view = self._guarded(lambda: _checked(self.simulator.render(camera, own), camera))
+        image = view.image
+        if image.ndim == 3 and not self.settings.colour:
+            image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+        for effects in (Effects(**values), self.tuned_effects):
+            if effects and effects != Effects():
+                image = apply_effects(image, effects, camera.stamp)
+        return View(image, view.truth)
+
+    def render_bundle(self, camera: Camera, factor: int) -> DepthBundle:
+        render: Callable[[Camera, int], DepthBundle] | None = getattr(self.simulator, "render_bundle", None)
+        if render is None:
+            raise IpdError(f"{self.settings.simulator} has no render_bundle. Save its depth, and use `ipd fold`.")
+        return self._guarded(lambda: render(camera, factor))
+
+    def close(self) -> None:
+        if close := getattr(self.simulator, "close", None):
+            close()
+
+    def _guarded(self, work: Callable[[], Outcome]) -> Outcome:
+        """A fault in a user's own simulator is bad input, after which the results so far are saved."""
+        try:
+            return work()
+        except Exception as error:
+            if isinstance(error, IpdError) or self.settings.simulator in (BUILT_IN, GAZEBO):
+                raise
+            raise IpdError(f"{self.settings.simulator} raised {type(error).__name__}: {error}") from error
+
+
+def scene_content(settings: TwinSettings) -> str:
+    """A fingerprint of the scene. A user's own simulator may take one that this package cannot read."""
+    if not settings.scene:
+        raise IpdError("A simulator needs a scene: a scene YAML, a mesh, a folder of meshes, an SDF world, or lunar.")
+    path = Path(settings.scene).expanduser()
+    if settings.simulator == GAZEBO and is_world_file(settings.scene):
+        return fingerprint([world_fingerprint(path), settings.rocks])
+    if settings.simulator == BUILT_IN and is_world_file(settings.scene):
+        raise IpdError(f"{path} is a Gazebo world. Set the simulator to gazebo.")
+    try:
+        return scene_fingerprint(settings.scene)
+    except IpdError:
+        if settings.simulator in (BUILT_IN, GAZEBO):
+            raise
+    return file_fingerprint(path) if path.is_file() else fingerprint([settings.scene])
+
+
+def _open(settings: TwinSettings) -> Simulator:
+    assert settings.scene
+    if settings.simulator == BUILT_IN:
+        return BuiltInSimulator(settings.scene, settings.colour)
+    if settings.simulator == GAZEBO:
+        return GazeboSimulator(settings.scene, settings.rocks, settings.patience)
+    module, _, name = settings.simulator.rpartition(":")
+    if not module:
+        raise IpdError(f"There is no simulator {name!r}. Choose {BUILT_IN}, {GAZEBO} or your own MODULE:CLASS.")
+    members = _members_of(module)
+    if name not in members:
+        raise IpdError(f"{module} has no class {name!r}.")
+    simulator: Simulator = members[name](settings.scene)
+    if not (hasattr(simulator, "parameters") and hasattr(simulator, "render")):
+        raise IpdError(f"{settings.simulator} needs `parameters` and `render(camera, values)`.")
+    return simulator
+
+
+def _members_of(module: str) -> dict[str, Any]:
+    """A file's path, or a name to import, from the working folder too."""
+    if module.endswith(".py"):
+        sys.path.append(str(Path(module).absolute().parent))
+        return runpy.run_path(module)
+    sys.path.append(str(Path.cwd()))
+    return vars(import_module(module))
+
+
+def _checked(view: View, camera: Camera) -> View:
+    shapes = (camera.height, camera.width), (camera.height, camera.width, 3)
+    if view.image.dtype != np.uint8 or view.image.shape not in shapes:
+        raise IpdError(
+            f"The simulator's picture is {view.image.shape} {view.image.dtype}, and must be {shapes[1]} uint8."
+        )
+    xyxy = view.truth.xyxy
+    if not (np.isfinite(xyxy).all() and (xyxy[:, 2:] >= xyxy[:, :2]).all()):
+        raise IpdError("The simulator's boxes must be left, top, right and bottom, in pixels.")
+    return view
