@@ -1,6 +1,6 @@
 """How often the verdict blames a perfect simulator, and how often it stops a wrong one.
 
-`python bench/scoreboard.py [--first-seed N] [--runs SHORT LONG] [NAME...]`. Each run writes folders, and scores them
+`python bench/scoreboard.py [--first-seed N] [--runs N] [NAME...]`. Each run writes folders, and scores them
 as `ipd score --predictions --max-ipd 0.05` does. The limits of the checks were set on seeds under 1000.
 """
 
@@ -58,25 +58,24 @@ def blamed(outcomes: list[Outcome]) -> str:
     return f"{len(reasons)} ({named})" if reasons else "0"
 
 
-def main(
-    names: tyro.conf.Positional[tuple[str, ...]] = (), first_seed: int = 1000, runs: tuple[int, int] = (100, 40)
-) -> None:
-    short_runs, long_runs = (f"of {count} runs of {frames} frames" for count, frames in zip(runs, LENGTHS, strict=True))
+def main(names: tyro.conf.Positional[tuple[str, ...]] = (), first_seed: int = 1000, runs: int = 20) -> None:
+    """Perfect simulators get more runs, since their rate is a small one."""
     with ProcessPoolExecutor(CORES) as pool:
 
-        def outcomes(name: str) -> list[list[Outcome]]:
+        def outcomes(name: str, counts: tuple[int, int]) -> list[list[Outcome]]:
             return [
                 list(pool.map(partial(score, name, frames), range(first_seed, first_seed + count)))
-                for count, frames in zip(runs, LENGTHS, strict=True)
+                for count, frames in zip(counts, LENGTHS, strict=True)
             ]
 
-        print(f"| perfect | blamed, {short_runs} | {long_runs} | of those, pass the gate |\n{'| --- ' * 4}|")
+        counts, rule = (3 * runs, 3 * runs // 2), f"{'| --- ' * 4}|"
+        print(f"| perfect | blamed, of {counts[0]} short runs | of {counts[1]} long | long ones that pass |\n{rule}")
         for name in (name for name in PERFECT if not names or name in names):
-            short, long = outcomes(name)
+            short, long = outcomes(name, counts)
             print(f"| {name} | {blamed(short)} | {blamed(long)} | {sum(o.passes_the_gate for o in long)} |", flush=True)
-        print(f"\n| wrong | stopped, {short_runs} | {long_runs} | of those, fail this check |\n{'| --- ' * 4}|")
+        print(f"\n| wrong | stopped, of {runs} short runs | of {runs} long | long ones that fail this check |\n{rule}")
         for name in (name for name in WRONG if not names or name in names):
-            both, check = outcomes(name), WRONG[name][0]
+            both, check = outcomes(name, (runs, runs)), WRONG[name][0]
             # The gate that is meant for errors that cancel is --max-paired-ipd; without it, the verdict tells.
             short, long = (sum(not o.passes_the_gate or o.verdict == "rocks_disagree" for o in each) for each in both)
             print(f"| {name} | {short} | {long} | {sum(check in o.failed for o in both[1])} `{check}` |", flush=True)

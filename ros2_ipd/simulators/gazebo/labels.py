@@ -33,12 +33,9 @@ class RockLabels:
             add_system(model, "Label", {"label": label})
 
     def boxes(self, segments: Pixels) -> Boxes:
-        """Around the visible pixels. The last channel is the label, and where labels are shared the others count its models."""
-        key = (
-            segments[..., 2].astype(np.int32) << INSTANCE_BITS
-            | segments[..., 1].astype(np.int32) << 8
-            | segments[..., 0]
-        )
+        """Around the visible pixels. The last channel is the label, and the others count the models that share it."""
+        low, high, label = segments.astype(np.int32).transpose(2, 0, 1)
+        key = label << INSTANCE_BITS | high << 8 | low
         begins_a_run = np.diff(key, axis=1, prepend=-1) != 0
         keys = np.unique(key[begins_a_run])
         extents = empty_extents(len(keys))
