@@ -10,7 +10,7 @@ from pathlib import Path
 from ros2_ipd.cores import CORES
 from ros2_ipd.telemetry import stay_offline
 
-PARTS = ("pairing", "detection", "scoring", "scaling", "depth", "live", "tuning", "soak")
+PARTS = ("pairing", "detection", "scoring", "scaling", "depth", "live", "gazebo", "tuning", "soak")
 ROOT = Path(__file__).resolve().parents[1]
 
 
@@ -20,6 +20,7 @@ def main(parts: list[str]) -> None:
     sys.path.append(str(ROOT / "test"))  # its generators and oracles
     os.environ.update(ROS_DOMAIN_ID=str(30 + os.getpid() % 70), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
     os.environ["FASTDDS_DEFAULT_PROFILES_FILE"] = str(ROOT / "config/fastdds_loopback.xml")
+    os.environ["PATH"] += f"{os.pathsep}{ROOT / '.gazebo/bin'}"
     stay_offline()
     print(f"{CORES} cores, {platform.machine()}, Python {platform.python_version()}\n")
     print("| what | ros2_ipd | baseline | ratio |\n| --- | --- | --- | --- |")

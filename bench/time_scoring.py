@@ -1,10 +1,14 @@
 """`ipd score` from start to exit, against a script written from the report."""
 
 import sys
+import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from bagging import entries_of, write_bag
 from frames import write_folders
 from inputs import drive
@@ -12,13 +16,36 @@ from measure import IPD, command, row, seconds, shown, versus
 
 from ros2_ipd.cores import WORKERS
 from ros2_ipd.detect.detector import Detector
+from ros2_ipd.run.run import Run
+from ros2_ipd.run.spec import Spec
+from ros2_ipd.scoring.look import compare_looks
+from ros2_ipd.scoring.registration import overlay_rows
+from ros2_ipd.scoring.scorer import FrameScorer
+from ros2_ipd.scoring.upside_down import with_flip
+from ros2_ipd.settings.scoring import OfflineSettings
 from ros2_ipd.sources.images import read_image
+from ros2_ipd.sources.plan import plan_sources
 
 PLAIN = [sys.executable, Path(__file__).with_name("plain_score.py")]
 
 
 def once(*words: object) -> float:
     return seconds(partial(command, *words), 1, warm=False)
+
+
+def seconds_in_checks(folders: Sequence[Path]) -> float:
+    """Each frame's look and overlay again, and the judgement, on one thread."""
+    settings, spent = OfflineSettings(), 0.0
+    (plan,) = plan_sources(folders, settings)
+    with closing(FrameScorer(settings)) as scorer:
+        run = Run(Spec())
+        for frame, real, sim in scorer.score_all(plan.frames):
+            pairs, start = np.column_stack([frame.real.paired_rows, frame.sim.paired_rows]), time.thread_time()
+            with_flip(compare_looks(real, sim, pairs), real, sim, pairs)
+            overlay_rows(frame.real, frame.sim, frame.transform, real.size, sim.size)
+            spent += time.thread_time() - start
+            run.add(frame)
+    return spent + seconds(run.result, 1, warm=False)
 
 
 def run(scratch: Path) -> None:
@@ -44,6 +71,8 @@ def run(scratch: Path) -> None:
             for work in (read_image, lambda _: detector(image))
         )
     row("… its floor", f"{shown(decoding)} decoding + {shown(inference)} inference")
+    checks = seconds_in_checks(folders)
+    row("… its checks, in processor time", f"{shown(checks)}, or {checks / ours:.1%} of that time")
     bag = write_bag(scratch / "many.mcap", entries_of(frames))
     row("… from an MCAP bag, with a report", shown(once(*IPD, "score", bag, "--out", scratch / "run")))
     row("… replayed through the live graph", shown(once(*IPD, "live", "--play", bag, "--out", scratch / "replay")))
