@@ -7,6 +7,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import trimesh
 from measure import IPD, POLAR
@@ -40,8 +41,10 @@ def write_views(root: Path) -> list[Path]:
         camera = Camera.centred(*SIZE, fitted["focal_px"], optical_pose([fitted[axis] for axis in "xyz"], *angles))
         camera, folder = replace(camera.scaled(SCALE), pose=moved @ camera.pose), root / name
         folder.mkdir()
-        for file in POLAR.glob(f"real/*/{name}.*"):
-            shutil.copy(file, folder)
+        shutil.copy(POLAR / f"real/labels/{name}.txt", folder)
+        photograph = cv2.imread(str(next(POLAR.glob(f"real/images/{name}.*"))), cv2.IMREAD_GRAYSCALE)
+        halved = cv2.resize(photograph, (camera.width, camera.height), interpolation=cv2.INTER_AREA)
+        cv2.imwrite(str(folder / f"{name}.png"), halved)
         (folder / "camera.yaml").write_text(format_calibration(calibration_of(camera)))
         row = ",".join(map(str, [name, *pose_row(camera.pose).tolist()]))
         (folder / "poses.csv").write_text(f"frame,x,y,z,qx,qy,qz,qw\n{row}\n")

@@ -47,3 +47,19 @@ def polar_view(polar, terrain, width, height):
     pose = optical_pose([view[axis] for axis in "xyz"], *np.radians([view["yaw_deg"], view["pitch_down_deg"]]))
     scene = Scene([*rocks, quad([(-9, -9, z), (9, -9, z), (9, 9, z), (-9, 9, z)])])
     return scene, Camera.centred(width, height, view["focal_px"] * width / 1936, pose)
+
+
+def rays(camera, factor):
+    """x / z and y / z of each sample, as (H, W, S)."""
+    v, u, row, column = np.indices((camera.height, camera.width, factor, factor))
+    x, y = (
+        (u + (column + 0.5) / factor - 0.5 - camera.cx) / camera.fx,
+        (v + (row + 0.5) / factor - 0.5 - camera.cy) / camera.fy,
+    )
+    return x.reshape(camera.height, camera.width, -1), y.reshape(camera.height, camera.width, -1)
+
+
+def as_grid(dense):
+    height, width, count = dense.shape
+    factor = round(count**0.5)
+    return dense.reshape(height, width, factor, factor).transpose(0, 2, 1, 3).reshape(height * factor, width * factor)

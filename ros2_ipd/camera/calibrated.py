@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ros2_ipd.arrays import Floats
+from ros2_ipd.arrays import Floats, Size
 from ros2_ipd.camera.calibration import Calibration
 from ros2_ipd.camera.pinhole import Camera
 from ros2_ipd.errors import IpdError
 
+SAME_SHAPE = 0.01  # of the aspect ratio
 PINHOLE_MODELS = ("", "plumb_bob", "rational_polynomial")  # with no coefficients; a fisheye never is one
 
 
@@ -38,6 +39,25 @@ def camera_from(calibration: Calibration, pose: Floats, rectified: bool = False)
         cx=(full.cx - left + 0.5) / bin_x - 0.5,
         cy=(full.cy - top + 0.5) / bin_y - 0.5,
     )
+
+
+def for_size(calibration: Calibration, size: Size, source: str) -> Calibration:
+    """For images that were resized after it was made. A crop could be of any part, and is refused."""
+    whole = calibration.width, calibration.height
+    own = tuple(
+        (part or side) // max(1, bins)
+        for part, side, bins in zip(calibration.roi[2:], whole, calibration.binning, strict=True)
+    )
+    if own == size or not all(whole):
+        return calibration
+    across, down = np.divide(size, whole)
+    if own != whole or abs(across / down - 1) > SAME_SHAPE:
+        raise IpdError(f"{source} has images of {size[0]}x{size[1]}, and its calibration is for {own[0]}x{own[1]}.")
+    resize = np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
+    matrices = {
+        name: tuple((resize @ np.reshape(getattr(calibration, name), (3, -1))).ravel().tolist()) for name in "kp"
+    }
+    return calibration.model_copy(update={"width": size[0], "height": size[1], "roi": (0, 0, 0, 0), **matrices})
 
 
 def _rectified_in_raw(projection: Floats, rectification: Floats) -> Floats:

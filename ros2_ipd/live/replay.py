@@ -24,7 +24,7 @@ from ros2_ipd.settings.scoring import Key
 from ros2_ipd.skips import Skip
 from ros2_ipd.sources.capture import Capture, FramePair
 from ros2_ipd.sources.lost import LostFrame
-from ros2_ipd.sources.plan import Plan, plan_real_sides, plan_sources, require_calibration
+from ros2_ipd.sources.plan import Plan, fit_calibration, plan_real_sides, plan_sources
 from ros2_ipd.sources.topic_watch import REAL
 from ros2_ipd.stamps import SECOND
 
@@ -195,5 +195,5 @@ def _plan_for_simulator(settings: PlayerSettings) -> Plan:
         raise IpdError("A simulator in the loop makes the simulated side, so give the real source alone.")
     (plan,) = plan_real_sides(settings.sources, settings, settings)
     if settings.scene:
-        require_calibration(plan)
+        fit_calibration(plan)
     return plan

@@ -20,7 +20,7 @@ from ros2_ipd.scoring.survey import Survey, survey_plans
 from ros2_ipd.settings.rendering import CameraSettings, TwinSettings
 from ros2_ipd.settings.scoring import OfflineSettings
 from ros2_ipd.skips import SkippedFrame
-from ros2_ipd.sources.plan import Plan, plan_real_sides, plan_sources, require_calibration
+from ros2_ipd.sources.plan import Plan, fit_calibration, plan_real_sides, plan_sources
 from ros2_ipd.table import ScoredFrame
 
 logger = logging.getLogger(__name__)
@@ -64,13 +64,13 @@ def _plan_with_a_twin(
         raise IpdError("--scene makes the simulated side here, so leave out --cluster, --predictions and --sim-labels.")
     plans = plan_real_sides(sources, settings, settings)
     for plan in plans:
-        require_calibration(plan)
+        fit_calibration(plan)
     surveys = survey_plans(plans, settings, settings.strict)
     surveys = [survey.model_copy(update={"peaks": survey.peaks | {"sim": None}}) for survey in surveys]
     twin = stack.enter_context(closing(Twin(settings)))
     for number, plan in enumerate(plans):
         folder = settings.keep_sim and settings.keep_sim / (str(number) if len(plans) > 1 else "")
-        kept = KeptSide(folder, settings.resume) if folder else None
+        kept = KeptSide(folder, settings.out, settings.resume) if folder else None
         plans[number] = with_twins(plan, twin, settings, settings.labels == "projected", kept)
     return plans, surveys, describe_twin(twin, settings)
 

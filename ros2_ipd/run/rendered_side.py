@@ -1,5 +1,6 @@
 """A simulated side that is rendered as it is scored, from the real frames' poses."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -21,15 +22,19 @@ from ros2_ipd.view import View
 
 
 class KeptSide:
-    """The rendered frames as a folder that `ipd score` reads. One that `is_resumed` is added to."""
+    """The rendered frames as a folder that `ipd score` reads. Only the run in `out` that began it may add to it."""
 
-    def __init__(self, folder: Path, is_resumed: bool) -> None:
-        if not is_resumed and folder.exists() and any(folder.iterdir()):
+    def __init__(self, folder: Path, out: Path | None, resume: bool) -> None:
+        self._mark, self._owner = folder / ".rendered_for", os.fsencode(out.resolve() if out else "")
+        is_own = resume and out and self._mark.is_file() and self._mark.read_bytes() == self._owner
+        if folder.exists() and any(folder.iterdir()) and not is_own:
             raise IpdError(f"{folder} is not empty. Choose another --keep-sim.")
         self._folder, self._listed = folder, folder / "classes.txt"
         self._classes = self._listed.read_text("utf-8").splitlines() if self._listed.exists() else []
 
     def write(self, name: str, view: View) -> None:
+        if not self._mark.exists():
+            write_whole(self._mark, self._owner)
         if new := sorted(set(view.truth.classes.tolist()) - set(self._classes)):
             self._classes += new
             write_whole(self._listed, "".join(f"{each}\n" for each in self._classes))

@@ -1,8 +1,10 @@
 """The simulator that the user has chosen, on their scene. Commands and nodes all render through this."""
 
+import logging
 import runpy
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import redirect_stdout
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,10 +22,13 @@ from ros2_ipd.settings.rendering import BUILT_IN, GAZEBO, Effects, Sun, TwinSett
 from ros2_ipd.simulators import LIGHT, SENSOR, Simulator
 from ros2_ipd.simulators.built_in import BuiltInSimulator
 from ros2_ipd.simulators.gazebo.simulator import GazeboSimulator
-from ros2_ipd.simulators.gazebo.worlds import is_world_file, world_fingerprint
+from ros2_ipd.simulators.gazebo.world_file import WorldFile
+from ros2_ipd.simulators.gazebo.worlds import is_world_file
+from ros2_ipd.text import printable
 from ros2_ipd.view import View
 
 Outcome = TypeVar("Outcome")
+logger = logging.getLogger(__name__)
 
 
 class Twin:
@@ -71,17 +76,22 @@ class Twin:
         return self._guarded(lambda: render(camera, factor))
 
     def close(self) -> None:
-        if close := getattr(self.simulator, "close", None):
-            close()
+        try:
+            self._guarded(getattr(self.simulator, "close", lambda: None))
+        except IpdError as error:  # the frames are rendered, and still count
+            logger.warning(printable(error))
 
     def _guarded(self, work: Callable[[], Outcome]) -> Outcome:
         """A fault in a user's own simulator is bad input, after which the results so far are saved."""
-        try:
+        if self.settings.simulator in (BUILT_IN, GAZEBO):
             return work()
-        except Exception as error:
-            if isinstance(error, IpdError) or self.settings.simulator in (BUILT_IN, GAZEBO):
-                raise
-            raise IpdError(f"{self.settings.simulator} raised {type(error).__name__}: {error}") from error
+        try:
+            with redirect_stdout(sys.stderr):  # standard output is for the result
+                return work()
+        except IpdError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise IpdError(f"{self.settings.simulator} raised {type(error).__name__}: {printable(error)}") from error
 
 
 def scene_content(settings: TwinSettings) -> str:
@@ -90,7 +100,7 @@ def scene_content(settings: TwinSettings) -> str:
         raise IpdError("A simulator needs a scene: a scene YAML, a mesh, a folder of meshes, an SDF world, or lunar.")
     path = Path(settings.scene).expanduser()
     if settings.simulator == GAZEBO and is_world_file(settings.scene):
-        return fingerprint([world_fingerprint(path), settings.rocks])
+        return fingerprint([WorldFile(path).fingerprint, settings.rocks])
     if settings.simulator == BUILT_IN and is_world_file(settings.scene):
         raise IpdError(f"{path} is a Gazebo world. Set the simulator to gazebo.")
     try:
@@ -114,8 +124,8 @@ def _open(settings: TwinSettings) -> Simulator:
     if name not in members:
         raise IpdError(f"{module} has no class {name!r}.")
     simulator: Simulator = members[name](settings.scene)
-    if not (hasattr(simulator, "parameters") and hasattr(simulator, "render")):
-        raise IpdError(f"{settings.simulator} needs `parameters` and `render(camera, values)`.")
+    if not (isinstance(getattr(simulator, "parameters", None), Mapping) and hasattr(simulator, "render")):
+        raise IpdError(f"{settings.simulator} needs a dict of `parameters`, and `render(camera, values)`.")
     return simulator
 
 

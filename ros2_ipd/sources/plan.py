@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from ros2_ipd.camera.calibrated import for_size
 from ros2_ipd.errors import IpdError
 from ros2_ipd.settings.rendering import CameraSettings
 from ros2_ipd.settings.scoring import SIDES, Part, RecordingSettings, Side, StreamSettings
@@ -16,6 +17,7 @@ from ros2_ipd.sources.lost import LostFrame, sample_lost
 from ros2_ipd.sources.mismatch import describe_offset
 from ros2_ipd.sources.opening import StreamFiles, open_streams, split_streams
 from ros2_ipd.sources.recording import Recording
+from ros2_ipd.sources.sampling import sample_images
 from ros2_ipd.stamps import laps
 
 FOLDER_OF = {"truth": "labels", "detections": "predictions"}
@@ -64,9 +66,13 @@ def plan_real_sides(sources: Sequence[Path], settings: RecordingSettings, placem
     return [_with_poses(files, real, parts) for files, (real,) in zip(streams, opened, strict=True)]
 
 
-def require_calibration(plan: Plan) -> None:
-    if not plan.real.calibration:
-        raise IpdError(f"{plan.real.source} has no CameraInfo to render with. Set real_info, or add a camera.yaml.")
+def fit_calibration(plan: Plan) -> None:
+    """Make sure that there is one, for images of the size that were recorded."""
+    real = plan.real
+    if not real.calibration:
+        raise IpdError(f"{real.source} has no CameraInfo to render with. Set real_info, or add a camera.yaml.")
+    if facts := sample_images([frame.real for frame in plan.frames]):
+        real.calibration = for_size(real.calibration, facts.size, real.source)
 
 
 def _with_poses(files: StreamFiles, real: Recording, parts: Sequence[Part]) -> Plan:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from rays import share_agreeing
+from rays import as_grid, rays, share_agreeing
 
 from ros2_ipd import IpdError
 from ros2_ipd.depth import DepthBundle
@@ -17,22 +17,6 @@ from ros2_ipd.render import Camera, optical_pose
 from ros2_ipd.render.scene_file import load_scene
 
 AHEAD = Camera(40, 30, 50.0, 45.0, 18.3, 15.9, np.eye(4))
-
-
-def rays(camera, factor):
-    """x / z and y / z of each sample, as (H, W, S)."""
-    v, u, row, column = np.indices((camera.height, camera.width, factor, factor))
-    x, y = (
-        (u + (column + 0.5) / factor - 0.5 - camera.cx) / camera.fx,
-        (v + (row + 0.5) / factor - 0.5 - camera.cy) / camera.fy,
-    )
-    return x.reshape(camera.height, camera.width, -1), y.reshape(camera.height, camera.width, -1)
-
-
-def as_grid(dense):
-    height, width, count = dense.shape
-    factor = round(count**0.5)
-    return dense.reshape(height, width, factor, factor).transpose(0, 2, 1, 3).reshape(height * factor, width * factor)
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import trimesh
-from rays import RayCaster, polar_view, quad, share_agreeing
+from rays import RayCaster, as_grid, polar_view, quad, rays, share_agreeing
 
 from ros2_ipd.camera.calibrated import camera_from
 from ros2_ipd.camera.calibration import Calibration
@@ -19,22 +19,6 @@ AHEAD = Camera(40, 30, 50.0, 45.0, 18.3, 15.9, np.eye(4))
 
 
 WALL = quad([(-99, -99, 8), (99, -99, 8), (99, 99, 8), (-99, 99, 8)])
-
-
-def rays(camera, factor):
-    """x / z and y / z of each sample, as (H, W, S)."""
-    v, u, row, column = np.indices((camera.height, camera.width, factor, factor))
-    x, y = (
-        (u + (column + 0.5) / factor - 0.5 - camera.cx) / camera.fx,
-        (v + (row + 0.5) / factor - 0.5 - camera.cy) / camera.fy,
-    )
-    return x.reshape(camera.height, camera.width, -1), y.reshape(camera.height, camera.width, -1)
-
-
-def as_grid(dense):
-    height, width, count = dense.shape
-    factor = round(count**0.5)
-    return dense.reshape(height, width, factor, factor).transpose(0, 2, 1, 3).reshape(height * factor, width * factor)
 
 
 @pytest.mark.parametrize("terrain", ["01", "04", "11"])

@@ -100,6 +100,36 @@ def test_a_users_world_gets_a_camera_and_boxes_that_cover_its_rocks_exactly(tmp_
         twin_of(world, sun_azimuth=10)
 
 
+def test_rocks_are_found_inside_included_models_whatever_labels_and_plugins_those_have(tmp_path, monkeypatch):
+    def labelled(model):
+        plugin = "<plugin filename='gz-sim-label-system' name='gz::sim::systems::Label'><label>254</label></plugin>"
+        return model.replace("</visual>", f"{plugin}</visual>")
+
+    sensors = "<plugin filename='gz-sim-sensors-system' name='gz::sim::systems::Sensors'/></model>"
+    two_rocks = box_model("rock_a", "10 0 0") + box_model("rock_b", "10 2 0")
+    models = {
+        "Stone": labelled(box_model("rock_by_its_own_name", "10 4 0")),
+        "field": f"<model name='rock_field'><static>true</static>{two_rocks}</model>",
+        "parts": f"<model name='rock_in_parts'><static>true</static>{box_model('body', '10 -2 0')}</model>",
+        "rover": labelled(box_model("rover", "10 -4 0")).replace("</model>", sensors),
+    }
+    for name, model in models.items():
+        (folder := tmp_path / "models" / name).mkdir(parents=True)
+        (folder / "a.sdf").write_text(f"<sdf version='1.9'>{model}</sdf>")
+        (folder / "model.config").write_text(f"<model><name>{name}</name><sdf version='1.9'>a.sdf</sdf></model>")
+    glass = box_model("glass", "5 0 0").replace("</visual>", "<transparency>1</transparency></visual>")
+    includes = "".join(f"<include><uri>model://{name}</uri></include>" for name in models)
+    world = tmp_path / "a.sdf"
+    world.write_text(f"<!-- gz sim --levels --><sdf version='1.9'><world name='a'>{includes}{glass}</world></sdf>")
+    monkeypatch.setenv("GZ_SIM_RESOURCE_PATH", str(tmp_path / "models"))
+    with twin_of(world) as twin:
+        boxes = twin.render(AHEAD).truth.xyxy
+    assert sorted(boxes.tolist()) == [[left, 30, left + 20, 50] for left in (30, 70, 110, 150)]
+    (tmp_path / "models/Stone/a.sdf").write_text(f"<sdf version='1.9'>{box_model('rock', '9 4 0')}</sdf>")
+    with twin_of(world) as changed:
+        assert changed.scene_content != twin.scene_content
+
+
 def test_more_rocks_than_gazebo_has_labels_are_told_apart(tmp_path):
     plates = [box_model(f"rock{k}", f"40 {2 * (k % 22) - 21} {1.2 * (k // 22) - 7.2}") for k in range(286)]
     (tmp_path / "a.world").write_text(f"<sdf version='1.9'><world name='a'>{''.join(plates)}</world></sdf>")
@@ -167,6 +197,13 @@ def test_no_gazebo_outlives_a_killed_command(visit, tmp_path):
 
 def test_a_replay_through_the_nodes_equals_ipd_score(ros, ipd, visit):
     assert_same(ros.live("--play", *visit).result(), ipd.json("score", *visit))
+
+
+def test_a_replay_through_ros2_launch_equals_it_too(ros, ipd, visit, tmp_path):
+    pytest.importorskip("launch_ros", reason="needs ros2 launch")
+    arguments = f"real:={visit[0]}", f"scene:={visit[2]}", "simulator:=gazebo", f"out:={tmp_path}"
+    ros.start("ros2", "launch", "ros2_ipd", "validate.launch.py", *arguments).finish()
+    assert_same(json.loads((tmp_path / "result.json").read_text()), ipd.json("score", *visit))
 
 
 def test_a_live_robot_is_followed_by_its_newest_pose_with_depth_beside_it(ros, yard):

@@ -2,15 +2,18 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from frames import assert_same, assert_scores, write_folders
-from yards import jumping, write_visit, write_yard
+from yards import CAMERA, jumping, write_visit, write_yard
 
 from ros2_ipd.boxes import best_match
+from ros2_ipd.camera.calibrated import calibration_of
+from ros2_ipd.camera.calibration import format_calibration
 from ros2_ipd.settings.rendering import TwinSettings
 from ros2_ipd.simulators.built_in import BuiltInSimulator
 from ros2_ipd.simulators.twin import Twin
@@ -26,6 +29,11 @@ class Tires(BuiltInSimulator):
         if camera.stamp > 6e9 and Path("tired").exists():
             raise RuntimeError("out of rays")
         return super().render(camera, values)
+
+class Quits(BuiltInSimulator):
+    def render(self, camera, values):
+        print("Goodbye")
+        raise SystemExit
 
 class Floats(BuiltInSimulator):
     def render(self, camera, values):
@@ -46,6 +54,7 @@ def test_the_twin_of_its_own_pictures_has_no_gap_and_what_is_kept_scores_alike(i
     assert blurred["ipd"] > 0.02 and blurred["simulator"]["values"]["blur"] == 1.5
     assert_same(blurred, ipd.json("score", visit[0], tmp_path / "kept"))
     assert "is not empty" in ipd.refusal("score", *visit, "--keep-sim", tmp_path / "kept")
+    assert "is not empty" in ipd.refusal("score", *visit, "--keep-sim", visit[0], "--resume", "--out", tmp_path / "new")
 
 
 def test_a_frame_without_a_pose_borrows_none(ipd, visit, tmp_path):
@@ -79,6 +88,20 @@ def test_what_cannot_be_rendered_is_refused(ipd, visit, tmp_path, monkeypatch, w
     monkeypatch.chdir(tmp_path)
     (tmp_path / "own.py").write_text(OWN)
     assert message in ipd.refusal("score", *visit, *words)
+
+
+def test_a_simulator_that_exits_passes_no_gate(ipd, visit, tmp_path):
+    (tmp_path / "own.py").write_text(OWN)
+    outcome = ipd("score", *visit, "--simulator", f"{tmp_path}/own.py:Quits", "--max-ipd", 1, "--json")
+    assert (outcome.status, outcome.out) == (2, "") and "raised SystemExit" in outcome.err
+
+
+def test_a_calibration_follows_images_that_were_resized_and_not_those_that_were_cropped(ipd, visit, tmp_path):
+    folder = shutil.copytree(visit[0], tmp_path / "visit")
+    (folder / "camera.yaml").write_text(format_calibration(calibration_of(CAMERA.scaled(2))))
+    assert ipd.json("score", folder, *visit[1:])["paired_ipd"] < 1e-4
+    (folder / "camera.yaml").write_text(format_calibration(calibration_of(replace(CAMERA, height=240))))
+    assert "images of 320x200, and its calibration is for 320x240" in ipd.refusal("score", folder, *visit[1:])
 
 
 def test_a_twins_settings_are_not_ignored_without_a_scene(ipd, folders):

@@ -30,7 +30,8 @@ class RockLabels:
         self._classes = np.full(256, "", object)
         for model, name in zip(models, classes, strict=True):
             self._classes[label := next(labels[name])] = name
-            add_system(model, "Label", {"label": label})
+            for part in list(model.iter("visual")) or [model]:  # a model's label does not reach the models in it
+                add_system(part, "Label", {"label": label})
 
     def boxes(self, segments: Pixels) -> Boxes:
         """Around the visible pixels. The last channel is the label, and the others count the models that share it."""

@@ -11,13 +11,14 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from xml.etree.ElementTree import Element, ElementTree
+from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from ros2_ipd.arrays import Array, Floats
 from ros2_ipd.errors import IpdError
 from ros2_ipd.simulators.gazebo.installation import Installation, private_environment
+from ros2_ipd.simulators.gazebo.world_file import write_world
 
 LOOK_EVERY = 0.25  # seconds
 STARTING = 5  # times the patience, for the first frame
@@ -33,7 +34,7 @@ class Session:
         self._folder, self._patience, self._frames = tempfile.TemporaryDirectory(prefix="ipd_gazebo_"), patience, 0
         self._trouble = ""
         file = Path(self._folder.name, "world.sdf")
-        ElementTree(world).write(file, "utf-8", xml_declaration=True)
+        write_world(world, file)
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._bridge = subprocess.Popen(
             [*gazebo.bridge, gazebo.program, file],

@@ -1,23 +1,23 @@
 """An SDF world, of one of this package's scenes or from the user's file."""
 
+import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
-from xml.etree.ElementTree import Element, TreeBuilder
-from xml.parsers import expat
+from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from ros2_ipd.errors import IpdError
-from ros2_ipd.fingerprint import fingerprint
 from ros2_ipd.render.mesh import SMOOTH, Geometry
 from ros2_ipd.render.scene import Scene
 from ros2_ipd.settings.rendering import Sun
 from ros2_ipd.simulators.gazebo.labels import LABELS, RockLabels
 from ros2_ipd.simulators.gazebo.sdf import add, remove
+from ros2_ipd.simulators.gazebo.world_file import WorldFile, named_models
 
 SUFFIXES = (".sdf", ".world")
-LARGEST_WORLD = 2**28  # bytes
+INVISIBLE = re.compile(r"1(\.0*)?")  # a transparency
 ROCK = "rock"
 MOST_LISTED = 8
 
@@ -61,14 +61,11 @@ def set_light(document: Element, sun: Sun) -> None:
 
 def read_world(file: Path, rocks: str) -> World:
     """The models whose names fit one of the comma-separated patterns `rocks` get boxes. The file is only read."""
-    document = _parse(file)
-    for element, path in _named_files(document, file):
-        element.text = str(path)
-    patterns = [pattern.strip().casefold() for pattern in rocks.split(",")]
-    models = {model: _name_of(model) for model in document.iter() if model.tag in ("model", "include")}
+    document = WorldFile(file).document
     for parent in document.iter():
-        remove(parent, [plugin for plugin in parent.findall("plugin") if plugin.get("name", "").endswith("::Label")])
-    fitting = [model for model, name in models.items() if any(fnmatchcase(name.casefold(), each) for each in patterns)]
+        remove(parent, [child for child in parent if _is_in_the_way(parent, child)])
+    patterns, models = [pattern.strip().casefold() for pattern in rocks.split(",")], dict(named_models(document))
+    fitting = {model: None for model, name in models.items() if any(fnmatchcase(name.casefold(), p) for p in patterns)}
     # A model such as rock_field only groups those that are the rocks.
     chosen = [model for model in fitting if not any(inner in fitting for inner in list(model.iter())[1:])]
     if not chosen:
@@ -84,49 +81,13 @@ def read_world(file: Path, rocks: str) -> World:
     return World(document, labels)
 
 
-def world_fingerprint(file: Path) -> str:
-    """Of the world, and of the files and model folders that it names by their path."""
-    named = dict.fromkeys(path for _, path in _named_files(_parse(file), file))
-    files = [
-        each for path in named for each in (sorted(path.rglob("*")) if path.is_dir() else [path]) if each.is_file()
-    ]
-    return fingerprint(each.read_bytes() for each in (file, *files))
-
-
-def _parse(file: Path) -> Element:
-    if file.stat().st_size > LARGEST_WORLD:
-        raise IpdError(f"{file} is larger than the limit of {LARGEST_WORLD >> 20} MiB.")
-    try:
-        # Without namespaces, as Gazebo reads it: few worlds declare the gz: that they use.
-        builder, parser = TreeBuilder(), expat.ParserCreate()
-        parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
-        parser.CharacterDataHandler = builder.data
-        parser.Parse(file.read_bytes().lstrip(), True)
-        document = builder.close()
-    except (expat.ExpatError, ValueError, LookupError) as error:
-        raise IpdError(f"{file} is not valid XML: {error}.") from None
-    if document.tag != "sdf" or len(document.findall("world")) != 1:
-        raise IpdError(f"{file} must be an <sdf> with one <world> in it.")
-    return document
-
-
-def _named_files(document: Element, file: Path) -> list[tuple[Element, Path]]:
-    """The elements that name a file by a path, which holds only from the world's own folder."""
-    named = []
-    for element in document.iter():
-        if element.tag in ("uri", "diffuse", "normal") or element.tag.endswith("_map"):
-            text = (element.text or "").strip().removeprefix("file://")
-            beside = file.parent / text.removeprefix("model://")
-            if text and beside.exists():
-                named.append((element, beside.resolve()))
-    return named
-
-
-def _name_of(model: Element) -> str:
-    name = (
-        model.get("name") or model.findtext("name") or (model.findtext("uri") or "").rstrip("/ \n").rpartition("/")[2]
-    )
-    return name.strip()
+def _is_in_the_way(parent: Element, child: Element) -> bool:
+    """The world's own sensors, labels and robots' plugins; and what cannot be seen, yet hides a rock's box."""
+    if child.tag == "plugin":
+        return child.get("name", "").endswith("::Label") or parent.tag not in ("world", "visual")
+    if child.tag == "visual":
+        return INVISIBLE.fullmatch((child.findtext("transparency") or "").strip()) is not None
+    return child.tag == "sensor"
 
 
 def _write_mesh(file: Path, geometry: Geometry, number: int) -> None:
