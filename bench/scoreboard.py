@@ -1,7 +1,7 @@
 """How often the verdict blames a perfect simulator, and how often it stops a wrong one.
 
 `python bench/scoreboard.py [--first-seed N] [--runs N] [NAME...]`. Each run writes folders, and scores them
-as `ipd score --predictions --max-ipd 0.05` does. The limits of the checks were set on seeds under 1000.
+as `ipd score --predictions --max-ipd 0.05` does. The limits of the checks were set on seeds under 2000.
 """
 
 import sys
@@ -58,7 +58,7 @@ def blamed(outcomes: list[Outcome]) -> str:
     return f"{len(reasons)} ({named})" if reasons else "0"
 
 
-def main(names: tyro.conf.Positional[tuple[str, ...]] = (), first_seed: int = 1000, runs: int = 20) -> None:
+def main(names: tyro.conf.Positional[tuple[str, ...]] = (), first_seed: int = 2000, runs: int = 20) -> None:
     """Perfect simulators get more runs, since their rate is a small one."""
     with ProcessPoolExecutor(CORES) as pool:
 

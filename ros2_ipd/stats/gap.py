@@ -77,7 +77,9 @@ def measure_gap(evidence: Evidence, ipd: float, residuals: Errors, measured: Err
     swept = [raw.sim_scores, *(relabeller.scores(share) for share in SWEEP[1:])]
     distances = [distance(real.score, scores) for scores in swept]
     least, greatest, last = int(np.argmin(distances)), int(np.argmax(distances)), len(SWEEP) - 1
-    estimates = {0: raw} | {place: estimate(swept[place]) for place in {least, greatest, last} - {0}}
+    estimates = {0: raw} | {place: estimate(swept[place]) for place in {least, greatest} - {0, last}}
+    # The bound itself comes from a sample of rocks, and the true error may lie beyond it.
+    estimates[last] = estimate(swept[last], _scale_noise(evidence, relabeller, residuals))
     return Gap(raw, estimates[least], estimates[greatest], [raw, estimates[last], estimates[least]])
 
 
@@ -90,7 +92,7 @@ def _floor(evidence: Evidence, sim_scores: Floats, stretch: Stretch | None, more
 
 
 def _scale_noise(evidence: Evidence, relabeller: Relabeller, errors: Errors) -> Floats:
-    """For each resample of the second labels, how it would move the gap between the two CDFs."""
+    """For each resample of the frames that showed the `errors`, how it would move the gap between the two CDFs."""
     tables = [evidence.table(relabeller.scores(1 + step)) for step in (-SCALE_STEP, SCALE_STEP)]
     smaller, larger = (cdf_gaps(table).sum(axis=0) / pair_counts(table).sum() for table in tables)
     return np.outer(resampled_scales(errors, RESAMPLES) - 1, (larger - smaller) / (2 * SCALE_STEP))

@@ -11,6 +11,7 @@ from ros2_ipd.stats.correlation import FEWEST_BLOCKS, cdf_gaps, pair_counts
 
 RESAMPLES = 600
 LEVEL = 0.95
+FLOOR_LEVEL = 0.965  # a few blocks understate their noise, and with this the floor holds 95 % of the time for them too
 HEAVY = 0.2  # of the pairs, in one block
 MOST_WIDENING = 1.25  # of an interval, where a few blocks hold most pairs
 
@@ -59,7 +60,7 @@ def noise_floor(table: Floats, share: float = 1.0, more_noise: Floats | None = N
     for heavy, others in zip(np.flatnonzero(~light), stand_ins, strict=True):
         flipped += (swaps[:, heavy] * counts[heavy] / counts[light][others])[:, None] * noise[others]
     flipped *= np.sqrt(share) / counts.sum()
-    return _upper(area(flipped if more_noise is None else flipped + more_noise))
+    return float(np.quantile(area(flipped if more_noise is None else flipped + more_noise), FLOOR_LEVEL))
 
 
 def resampled(sums: Floats, counts: Floats) -> Floats:
