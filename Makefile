@@ -17,7 +17,7 @@ demo: install
 	$(BIN)/ipd demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@
 
 import ast
 import threading
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +25,19 @@ MOST_SHAPES = 8  # image shapes for which a compiled model is kept
 SEGMENTATION_RANKS = [3, 4]  # of the outputs: boxes, and mask prototypes
 
 
+@cache
+def _only_core() -> Any:
+    """Each sets a signal stack and restores the one before. Freed out of order, they would make Ctrl-C a crash."""
+    return ov.Core()
+
+
 class OpenVinoNetwork:
     """Each worker has its own request and its own share of the cores. Boxes under `confidence` may be left out."""
 
     backend = "openvino"
 
     def __init__(self, path: Path, sha256: str, exact: bool, confidence: float) -> None:
-        self._core = ov.Core()
+        self._core = _only_core()
         self._path = path
         file, self._boxes = path, None
         if path.suffix.lower() == ".pt":

@@ -194,3 +194,20 @@ def test_training_crops_keep_boxes_on_their_rocks():
         assert (columns.min(), rows.min(), columns.max() + 1, rows.max() + 1) == pytest.approx(
             (x - width / 2, y - height / 2, x + width / 2, y + height / 2), abs=1.5
         )
+
+
+def test_a_signal_is_survived_after_detectors_are_freed_in_the_order_of_their_making():
+    script = """
+import gc, signal, numpy
+from ros2_ipd.detect.detector import Detector
+detectors = [Detector(), Detector()]
+for detector in detectors:
+    detector(numpy.zeros((48, 64), numpy.uint8))
+while detectors:
+    detector = detectors.pop(0)
+    del detector
+    gc.collect()
+signal.signal(signal.SIGUSR1, lambda *_: print("heard"))
+signal.raise_signal(signal.SIGUSR1)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "heard"

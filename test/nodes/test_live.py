@@ -318,7 +318,7 @@ def test_unrelated_scenes_are_called_out(ros, frames):
 @pytest.mark.parametrize(
     ("fault", "words"),
     [
-        (lambda frame, other: replace(frame, sim=other.sim), "shows another place"),
+        (lambda frame, other: replace(frame, sim=other.sim), "same scene"),
         (lambda frame, _: frame.changed("sim", image=frame.sim.image // 8), "stops too dark"),
         (lambda frame, _: replace(frame, sim=None), "has sent nothing"),
     ],

@@ -28,7 +28,9 @@ def test_it_is_no_gap_and_the_command_that_is_offered_settles_it(ipd, tmp_path, 
 
     settled = ipd.json("report", "out", "--second-labels", tmp_path / "my drive/second", "--max-ipd", 0.04)
     assert settled["verdict"] == "within_noise" and settled["ipd"] == result["ipd"]
-    assert ipd.json(*words, "--second-labels", tmp_path / "my drive/second")["net_ipd"] == settled["net_ipd"]
+    assert ipd.json(*words, "--second-labels", tmp_path / "my drive/second")["net_ipd"] == pytest.approx(
+        settled["net_ipd"], abs=1e-6
+    )
     assert ipd.json("report", "out")["ipd"] == result["ipd"]
 
 

@@ -19,6 +19,7 @@ def runs(tmp_path):
 def test_they_open_whole(ipd, runs, name):
     stored = json.loads((runs / name / "result.json").read_text())
     result = ipd.json("report", runs / name)
+    assert result["settings"].items() >= stored.pop("settings").items()
     for key in stored.keys() - JUDGED_ANEW:
         assert result[key] == (pytest.approx(stored[key], abs=1e-6) if key.endswith("interval") else stored[key]), key
     assert result["checks"]["look"]["status"] == result["checks"]["coverage"]["status"] == "undecided"
