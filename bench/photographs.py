@@ -16,7 +16,7 @@ sys.path.append(str(ROOT / "test"))
 from photograph_copies import write_copies  # noqa: E402
 
 
-def main(source: Path = ROOT.parent / "shared/chang_e", first_seed: int = 1000, runs: int = 50) -> None:
+def main(source: Path = ROOT.parent / "shared/chang_e", first_seed: int = 2000, runs: int = 50) -> None:
     verdicts, blamed = Counter[str](), 0
     for seed in range(first_seed, first_seed + runs):
         with (

@@ -25,7 +25,8 @@ def write_copies(source, root, seed):
     for entry in coco["images"]:
         photograph, size = cv2.imread(str(source / entry["file_name"])), (entry["width"], entry["height"])
         corners, sides = np.hsplit(np.reshape(boxes[entry["id"]], (-1, 4)).astype(float), 2)
-        xyxy, shift = np.hstack([corners, corners + sides]), rng.uniform(-LARGEST_SHIFT, LARGEST_SHIFT, 2)
+        xyxy, shift = np.hstack([corners, corners + sides]), rng.integers(-LARGEST_SHIFT, LARGEST_SHIFT + 1, 2)
+        # By whole pixels, since interpolation is a blur, and one that the detector notices.
         moved = cv2.warpAffine(photograph, np.column_stack([np.eye(2), shift]), size, borderMode=cv2.BORDER_REFLECT)
         copy = (EXPOSURE * moved + NOISE * rng.standard_normal(moved.shape, np.float32)).clip(0, 255).round()
         for side, image, labels in (

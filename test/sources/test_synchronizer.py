@@ -176,7 +176,9 @@ def test_a_silent_topic_fills_no_more_than_the_cap(silent):
     for k in range(500):
         for key in keys:
             held.add(content := Bytes())
-            live.outcomes += live.synchronizer.add(*key, Message(k * PERIOD, None, content, arrived=k / 30, size=1))
+            message = Message(k * PERIOD, None, content, arrived=k / 30, size=1)
+            # A lost frame hands its picture on, and this list must not be what holds it.
+            live.outcomes += [SkippedFrame(outcome.reason) for outcome in live.synchronizer.add(*key, message)]
         if k % 100 == 99:
             gc.collect()
             assert len(held) <= 42

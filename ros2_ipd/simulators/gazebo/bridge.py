@@ -25,6 +25,8 @@ TRANSPORT_AHEAD, MESSAGES_AHEAD = 5, 2  # by how much those libraries' numbers e
 STEPS = 3  # one takes the command, one moves the camera, and one is to spare
 STEP_NANOSECONDS = 1000  # so short that nothing in the world has time to fall
 POLL, FIRST_PAUSE, LONGEST_PAUSE = 0.002, 0.02, 1.0  # seconds
+# A request would never notice that the server has gone, so its end is that of the whole group.
+UNTIL_IT_ENDS = '"$@"; echo "It ended with status $?."; kill -s KILL 0'
 FOR_EVER = 2**31 - 1  # milliseconds; it is the caller that loses patience
 
 
@@ -45,8 +47,8 @@ class Server:
     """
 
     def __init__(self, gz: Bindings, program: str, world: str, sensors: list[str]) -> None:
-        command = [program, "sim", "-s", "--headless-rendering", world]
-        self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=sys.stderr)
+        command = ["/bin/sh", "-c", UNTIL_IT_ENDS, "sh", program, "sim", "-s", "--headless-rendering", world]
+        subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=sys.stderr)
         self._gz, self._node = gz, gz.node()
         self._images: dict[str, Any] = {}
         self._now, self._pause = 0, FIRST_PAUSE
@@ -55,8 +57,8 @@ class Server:
             topic = f"/ipd/{name}/labels_map" if name == "rocks" else f"/ipd/{name}"
             self._node.subscribe(gz.image, topic, lambda image, name=name: self._images.__setitem__(name, image))
         services = {f"/world/{WORLD}/{name}" for name in ("set_pose", "control")}
-        self._wait(lambda: all(trigger.has_connections() for trigger in self._triggers.values()))
-        self._wait(lambda: services <= set(self._node.service_list()))
+        _wait(lambda: all(trigger.has_connections() for trigger in self._triggers.values()))
+        _wait(lambda: services <= set(self._node.service_list()))
 
     def images_at(self, row: list[float], sensors: list[str]) -> list[Any]:
         """A frame that is rendered as the camera moves shows the pose before. Its stamp tells, and it is made again."""
@@ -77,7 +79,7 @@ class Server:
         self._images.clear()
         for name in sensors:
             self._triggers[name].publish(self._gz.boolean(data=True))
-        self._wait(lambda: all(name in self._images for name in sensors))
+        _wait(lambda: all(name in self._images for name in sensors))
         return [self._images[name] for name in sensors]
 
     def _request(self, service: str, message: Any) -> None:
@@ -85,11 +87,10 @@ class Server:
         if not self._node.request(name, message, type(message), self._gz.boolean, FOR_EVER)[1].data:
             raise SystemExit(f"It refused {name}.")
 
-    def _wait(self, is_ready: Callable[[], object]) -> None:
-        while not is_ready():
-            if self._process.poll() is not None:
-                raise SystemExit(f"It ended with status {self._process.returncode}.")
-            time.sleep(POLL)
+
+def _wait(is_ready: Callable[[], object]) -> None:
+    while not is_ready():
+        time.sleep(POLL)
 
 
 def _nanoseconds(stamp: Any) -> int:
