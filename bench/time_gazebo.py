@@ -20,7 +20,7 @@ from ros2_ipd.simulators.gazebo.installation import BRIDGE, find_gazebo, private
 from ros2_ipd.simulators.gazebo.sdf import Optics, add, with_camera
 from ros2_ipd.simulators.gazebo.worlds import set_light, world_of_scene
 
-SCENE, FEW, MANY = "lunar:3000", 5, 65
+SCENE, FEW, MANY = "lunar:3000", 5, 35
 COUNT_FRAMES = f"""
 import sys, time
 sys.path.append({str(BRIDGE.parent)!r})
