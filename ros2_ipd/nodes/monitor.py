@@ -82,8 +82,9 @@ class Monitor(IpdNode[MonitorSettings]):
     def _tick(self) -> None:
         monitored, now = self._monitored, time.monotonic()
         if self._stale and now >= self._next_status:
+            started = time.thread_time()  # and not the clock, or a busy machine would hear from it least
             self._publish_status()
-            self._next_status = now + min(LONGEST_PAUSE, (time.monotonic() - now) / SHARE_OF_A_CORE)
+            self._next_status = now + min(LONGEST_PAUSE, (time.thread_time() - started) / SHARE_OF_A_CORE)
             if now - self._logged_at > LOG_EVERY and (line := log_line(self.result, monitored.window)):
                 self._logged_at = now
                 self.get_logger().info(line)
