@@ -103,7 +103,7 @@ class ViewSettings(CameraSettings, GraphTopics, TwinSettings):
 
 
 class SimCameraSettings(ViewSettings, LabelSettings):
-    pass
+    """With projected labels, its boxes are the real ground truth too."""
 
 
 class DepthSettings(DepthSource, FoldSettings, ViewSettings):

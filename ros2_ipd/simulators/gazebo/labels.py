@@ -23,10 +23,9 @@ class RockLabels:
         names = sorted(set(classes))
         if len(names) > len(LABELS):
             raise IpdError(f"The scene has {len(names)} classes, and Gazebo tells {len(LABELS)} apart.")
-        labels = {name: cycle(LABELS[place :: len(names)]) for place, name in enumerate(names)}
-        self.are_shared = any(
-            classes.count(name) > len(LABELS[place :: len(names)]) for place, name in enumerate(names)
-        )
+        allotted = {name: LABELS[place :: len(names)] for place, name in enumerate(names)}
+        labels = {name: cycle(own) for name, own in allotted.items()}
+        self.are_shared = any(classes.count(name) > len(own) for name, own in allotted.items())
         self._classes = np.full(256, "", object)
         for model, name in zip(models, classes, strict=True):
             self._classes[label := next(labels[name])] = name
