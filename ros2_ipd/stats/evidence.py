@@ -50,6 +50,10 @@ class Evidence:
         return np.asarray(1 / np.bincount(self.view)[self.view])
 
     @cached_property
+    def pairs_by_frame(self) -> Ints:
+        return np.bincount(self.pair_frame, minlength=len(self.frames))
+
+    @cached_property
     def is_registered(self) -> Array:
         """By frame: whether there is a map between its two sides."""
         return np.array([frame.transform is not None for frame in self.frames], bool)

@@ -8,9 +8,11 @@ import numpy as np
 from ros2_ipd.arrays import Array, Floats, Ints
 from ros2_ipd.boxes import areas
 from ros2_ipd.skips import BROKEN, REFUSED, Skip
+from ros2_ipd.stats.blocks import BINS
 from ros2_ipd.stats.chance import means_differ
 from ros2_ipd.stats.checks import NO_PAIRS, NOT_RECORDED, Case, Finding, status_of
 from ros2_ipd.stats.evidence import Evidence
+from ros2_ipd.stats.uncertainty import area
 from ros2_ipd.table import UNPAIRED
 
 MOST_LOST = 0.1  # of the frames: in long runs without the simulator, or unreadable
@@ -27,7 +29,6 @@ FOUND = 0.3  # a score
 CHANCE, STANDARD_ERRORS = 0.005, 2.5
 SMALLER = 0.8  # of the paired rocks' median size
 WORTH_ADVICE = 0.05  # of the rocks
-BINS = 256
 
 
 class _Shortfall(NamedTuple):
@@ -60,7 +61,7 @@ def _outages(evidence: Evidence) -> list[_Shortfall]:
     frames, rocks = evidence.frames, evidence.by_frame(evidence.real.labelled)
     lost = np.array([frame.stands_for for frame in frames], np.int64)
     is_measured = np.array([frame.real_size != (0, 0) for frame in frames], bool)
-    unpaired = np.bincount(evidence.pair_frame, minlength=len(frames)) == 0
+    unpaired = evidence.pairs_by_frame == 0
     shortfalls = []
     for stream in evidence.streams:
         own = np.flatnonzero(stream)
@@ -95,7 +96,7 @@ def _long_runs(evidence: Evidence, frames: Ints, lost: Array, has_rocks: Floats,
 
 def _misplaced(evidence: Evidence) -> _Shortfall:
     real, sim = evidence.by_frame(evidence.real.labelled), evidence.by_frame(evidence.sim.labelled, "sim")
-    pairs = np.bincount(evidence.pair_frame, minlength=len(real))
+    pairs = evidence.pairs_by_frame
     answered = np.array([not frame.is_lost for frame in evidence.frames], bool)
     unconfirmed = np.array([frame.unconfirmed for frame in evidence.frames], bool)
     emptied = answered & (real >= FEWEST_ROCKS) & (sim == 0)
@@ -188,7 +189,7 @@ def _shift(evidence: Evidence, missing: Array, counts: Floats) -> tuple[float, b
     scores, missing, frame = evidence.real.score[rows], missing[rows], evidence.real_frame[rows]
     bins = np.rint(scores * (BINS - 1)).astype(int)
     everything, paired = np.bincount(bins, counts[rows], BINS), np.bincount(bins[~missing], minlength=BINS)
-    shift = np.abs(np.cumsum(everything / everything.sum() - paired / paired.sum())).sum() / (BINS - 1)
+    shift = area(np.cumsum(everything / everything.sum() - paired / paired.sum()))
     blocks = evidence.view[frame] // evidence.views_a_block  # in which a view without pairs counts too
     return float(shift), means_differ(scores, missing, evidence.weight[frame], blocks, CHANCE)
 

@@ -23,13 +23,12 @@ def false_detections(case: Case, loosened: float) -> Finding:
         evidence.by_frame(~rocks.labelled & rocks.in_view & ~rocks.excused, side) * compared
         for side, rocks in (("real", evidence.real), ("sim", evidence.sim))
     )
-    pairs = np.bincount(evidence.pair_frame, minlength=len(compared))
     parts = [np.ones(len(compared), bool), *(evidence.streams if len(evidence.streams) > 1 else ())]
     findings = []
     for part in parts:  # two streams' differences may cancel
         by_block = np.bincount(evidence.block[part], ((real - sim) * evidence.weight)[part])
         counts = int(real[part].sum()), int(sim[part].sum())
-        extra = abs(counts[0] - counts[1]) / max(pairs[part].sum(), 1)
+        extra = abs(counts[0] - counts[1]) / max(evidence.pairs_by_frame[part].sum(), 1)
         is_large = extra > limit and max(counts) >= LEAST_RATIO * min(counts)
         failed = is_large and sign_flip_chance(by_block) < CHANCE / len(parts)
         where = "" if part.all() else f"In stream {evidence.frames[part.argmax()].stream}: "

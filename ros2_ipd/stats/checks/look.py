@@ -120,7 +120,7 @@ def _difference(aspect: _Aspect, evidence: Evidence) -> tuple[float, str]:
     typical = _median(values, weights)
     size, sentence = abs(typical), aspect.advice(typical)
     # A frame's figure is the median of its rocks, and one or two do not make a steady one.
-    steady = np.bincount(evidence.pair_frame, minlength=len(known))[known] >= FEWEST_IN_PART
+    steady = evidence.pairs_by_frame[known] >= FEWEST_IN_PART
     views = weights.sum()
     for sign in (-1, 1):
         for signed, least in ((np.where(steady, sign * values, 0), PART), (sign * values, LARGE_PART)):
