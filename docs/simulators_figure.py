@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ros2_ipd.render.demo import SCENE, rover_camera
-from ros2_ipd.settings.rendering import TwinSettings
+from ros2_ipd.settings.twin import TwinSettings
 from ros2_ipd.simulators.twin import Twin
 
 DOCS = Path(__file__).parent

@@ -6,30 +6,28 @@ import numpy as np
 
 from ros2_ipd.arrays import Floats, Size
 from ros2_ipd.camera.calibration import Calibration
+from ros2_ipd.camera.lens import Lens
 from ros2_ipd.camera.pinhole import Camera
 from ros2_ipd.errors import IpdError
 
 SAME_SHAPE = 0.01  # of the aspect ratio
-PINHOLE_MODELS = ("", "plumb_bob", "rational_polynomial")  # with no coefficients; a fisheye never is one
 
 
 def camera_from(calibration: Calibration, pose: Floats, rectified: bool = False) -> Camera:
-    """The camera of the raw images, or of the `rectified` ones. Lens distortion is refused, never ignored."""
+    """The camera of the raw images, or of the `rectified` ones."""
+    lens = None
     if rectified:
         matrix = np.reshape(calibration.p, (3, 4))
         pose = pose @ _rectified_in_raw(matrix, np.reshape(calibration.r, (3, 3)))
     else:
         matrix = np.reshape(calibration.k, (3, 3))
-        skew = matrix[0, 1]
-        if any(calibration.d) or calibration.distortion_model not in PINHOLE_MODELS or skew:
-            raise IpdError(
-                f"The camera has lens distortion or skew ({calibration.distortion_model} {list(calibration.d)}), "
-                "which is not rendered. Use its rectified images, as image_proc makes them, and set rectified."
-            )
+        lens = Lens.of(calibration.distortion_model, calibration.d)
+        if matrix[0, 1]:
+            raise IpdError("The camera has skew, which is not rendered. Use its rectified images, and set rectified.")
     left, top, width, height = calibration.roi
     bin_x, bin_y = (max(1, binning) for binning in calibration.binning)
     fx, fy, cx, cy = matrix[0, 0], matrix[1, 1], matrix[0, 2], matrix[1, 2]
-    full = Camera(calibration.width, calibration.height, fx, fy, cx, cy, pose)
+    full = Camera(calibration.width, calibration.height, fx, fy, cx, cy, pose, lens=lens)
     return replace(
         full,
         width=(width or full.width) // bin_x,
@@ -73,11 +71,13 @@ def _rectified_in_raw(projection: Floats, rectification: Floats) -> Floats:
 
 def calibration_of(camera: Camera) -> Calibration:
     fx, fy, cx, cy = camera.intrinsics.tolist()
+    lens = camera.lens or Lens()
     return Calibration(
         width=camera.width,
         height=camera.height,
         k=(fx, 0, cx, 0, fy, cy, 0, 0, 1),
-        d=(0,) * 5,
+        d=lens.coefficients,
+        distortion_model=lens.model,
         r=(1, 0, 0, 0, 1, 0, 0, 0, 1),
         p=(fx, 0, cx, 0, 0, fy, cy, 0, 0, 0, 1, 0),
     )

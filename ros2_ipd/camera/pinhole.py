@@ -1,4 +1,4 @@
-"""A pinhole camera and its place in the world."""
+"""A camera and its place in the world."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ros2_ipd.arrays import Floats
+from ros2_ipd.camera.lens import Lens
 from ros2_ipd.errors import IpdError
 
 RIGID_TOLERANCE = 1e-3  # allows for a rotation that was written with few decimals
@@ -19,6 +20,7 @@ class Camera:
 
     `pose` is 4x4 and maps the optical frame (x right, y down, z forward) to the world.
     Nothing nearer than `near` metres along z is drawn. `stamp` is when the camera stood there, in nanoseconds.
+    Without a `lens` it is a pinhole.
     """
 
     width: int
@@ -30,6 +32,7 @@ class Camera:
     pose: Floats = field(default_factory=lambda: np.eye(4))
     near: float = 0.01
     stamp: int = 0
+    lens: Lens | None = None
 
     def __post_init__(self) -> None:
         pose = np.array(self.pose, dtype=np.float64)
@@ -59,6 +62,17 @@ class Camera:
             cx=(self.cx + 0.5) * scale - 0.5,
             cy=(self.cy + 0.5) * scale - 0.5,
         )
+
+    def rays(self, u: Floats, v: Floats) -> tuple[Floats, Floats]:
+        """x / z and y / z at places in the picture, which are measured from its corner, as boxes are."""
+        x, y = (u - 0.5 - self.cx) / self.fx, (v - 0.5 - self.cy) / self.fy
+        return self.lens.undistort(x, y) if self.lens else (x, y)
+
+    def pixels(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """The reverse of `rays`."""
+        if self.lens:
+            x, y = self.lens.distort(x, y)
+        return x * self.fx + self.cx + 0.5, y * self.fy + self.cy + 0.5
 
     @property
     def intrinsics(self) -> Floats:

@@ -11,17 +11,25 @@ from ros2_ipd.files import read_yaml
 from ros2_ipd.settings.base import parse
 from ros2_ipd.settings.rendering import Effects
 
-FORMAT = 1
+FORMAT = 2
+READABLE = ("1", "2")
+FAINTEST = 1e-6  # of full scale: no gain brings up a picture that is darker
+METERED = 4  # every so many rows and columns
 SEEDS = 2**63  # a stamp may be negative, and a seed may not
 
 
 def capture(radiance: Floats, effects: Effects, rng: np.random.Generator) -> Pixels:
-    """An 8-bit picture of (H, W) or (H, W, 3) radiance, in which 1 is full scale."""
+    """An 8-bit picture of (H, W) or (H, W, 3) radiance, blue first, in which 1 is full scale."""
     signal: Array = np.multiply(radiance, effects.exposure, dtype=np.float32)
     if effects.vignetting:
         y_squared, x_squared = (np.linspace(-1, 1, side, dtype=np.float32) ** 2 for side in signal.shape[:2])
         kept = 1 - np.float32(effects.vignetting / 2) * (y_squared[:, None] + x_squared)
         signal *= kept if signal.ndim == 2 else kept[..., None]
+    if signal.ndim == 3 and (effects.auto_white_balance or (effects.red_gain, effects.blue_gain) != (1, 1)):
+        means = signal[::METERED, ::METERED].mean(axis=(0, 1)) + FAINTEST
+        signal *= (means[1] / means) ** effects.auto_white_balance * (effects.blue_gain, 1, effects.red_gain)
+    if effects.auto_exposure:
+        signal *= effects.auto_exposure / max(float(signal[::METERED, ::METERED].mean()), FAINTEST)
     if effects.blur:
         signal = cv2.GaussianBlur(signal, (0, 0), effects.blur)
     if effects.shot_noise or effects.read_noise:
@@ -42,8 +50,8 @@ def apply_effects(image: Pixels, effects: Effects, stamp: int) -> Pixels:
 def read_effects(path: Path) -> Effects:
     """Read an effects.yaml."""
     content = read_yaml(path)
-    if str(content.pop("format", FORMAT)) != str(FORMAT):
-        raise IpdError(f"{path} is not in format {FORMAT}, which this release reads.")
+    if str(content.pop("format", FORMAT)) not in READABLE:
+        raise IpdError(f"{path} is not in format {' or '.join(READABLE)}, which this release reads.")
     if not content:
         raise IpdError(f"{path} names no effect. It has lines such as `blur: 1.5`.")
     return parse(Effects, content, path)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ros2_ipd.arrays import Floats
 from ros2_ipd.camera.poses import Poses, pose_matrix
-from ros2_ipd.errors import IpdError
+from ros2_ipd.settings.base import numbers_in
 from ros2_ipd.settings.rendering import CameraSettings
 from ros2_ipd.stamps import JUMP
 
@@ -20,14 +20,9 @@ def mount_matrix(settings: CameraSettings) -> Floats:
         return BODY_TO_OPTICAL if settings.camera_axes == "body" else np.eye(4)
     from scipy.spatial.transform import Rotation
 
-    try:
-        x, y, z, *angles = map(float, settings.mount.strip("[]() ").replace(",", " ").split())
-        if not np.isfinite([x, y, z, *angles]).all():
-            raise ValueError
-        body = pose_matrix(np.array([x, y, z, *Rotation.from_euler("xyz", angles).as_quat()]))
-        return np.asarray(body @ BODY_TO_OPTICAL)
-    except ValueError:
-        raise IpdError(f"mount is {settings.mount!r}, and must be six numbers: x y z roll pitch yaw.") from None
+    x, y, z, *angles = numbers_in(settings.mount, "mount", "x y z roll pitch yaw")
+    body = pose_matrix(np.array([x, y, z, *Rotation.from_euler("xyz", angles).as_quat()]))
+    return np.asarray(body @ BODY_TO_OPTICAL)
 
 
 class FrameTree:

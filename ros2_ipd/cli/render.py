@@ -6,7 +6,8 @@ from pathlib import Path
 from pydantic import Field
 
 from ros2_ipd.errors import IpdError
-from ros2_ipd.settings.rendering import BundleSettings, Effects, SimulatorSettings, Sun, TwinSettings
+from ros2_ipd.settings.rendering import BundleSettings, Effects, SimulatorSettings, Sun
+from ros2_ipd.settings.twin import TwinSettings
 
 INPUTS = {"scene", "camera", "poses", *SimulatorSettings.model_fields}
 
@@ -55,6 +56,7 @@ def run(options: Options) -> int:
         names=options.model_dump(mode="json", include=INPUTS),
         inputs=render_inputs(twin, camera, has_poses=poses is not None),
         file_inputs=pose_inputs(poses, options.poses) if poses and options.poses else {},
+        defaults={name: field.default for name, field in Options.model_fields.items()},
         reads_files=bool(options.camera or options.poses) or not is_built_in(options.scene),
     )
     with closing(ShotRenderer(twin, options.factor)) as renderer:

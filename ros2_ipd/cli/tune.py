@@ -1,55 +1,53 @@
-"""ipd tune REAL SIM"""
+"""ipd tune REAL --scene SCENE, ipd tune REAL SIM"""
 
-import json
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydantic import Field
 from tyro.conf import Positional
 
 from ros2_ipd.cli.outcome import JsonOption
 from ros2_ipd.cli.repeatable import LabelOptions
-
-if TYPE_CHECKING:
-    from ros2_ipd.tune.search import Tuning
+from ros2_ipd.settings.scoring import TuneSettings
 
 
-class Options(JsonOption, LabelOptions):
-    sources: Positional[list[Path]] = Field(description="REAL SIM, each a folder or a bag; or one bag with both sides.")
-    out: Path | None = Field(None, description="Write effects.yaml and tune.json here.")
-    frames: int = Field(40, ge=4, le=1000, description="The most frames to use; they are held in memory.")
-    trials: int = Field(120, ge=0, description="Sets of effects to try.")
+class Options(JsonOption, LabelOptions, TuneSettings):
+    sources: Positional[list[Path]] = Field(
+        description="With --scene, REAL: folders or bags. Without, REAL SIM, or one bag with both sides."
+    )
+    out: Path | None = Field(None, description="Write twin.yaml or effects.yaml, and the report, here.")
 
 
 def run(options: Options) -> int:
-    from ros2_ipd.camera.sensor import format_effects
     from ros2_ipd.files import move_aside, write_whole
-    from ros2_ipd.tune.search import tune_effects
 
     if options.out:
         options.out.mkdir(parents=True, exist_ok=True)
-    tuning = tune_effects(options.sources, options, options.frames, options.trials)
-    as_json = json.dumps(tuning.model_dump(mode="json"), indent=2)
-    print(as_json if options.as_json else _text(tuning))
+    text, files = _fit_twin(options) if options.scene else _find_effects(options)
+    print(files["tune.json"] if options.as_json else text)
     if options.out:
-        move_aside(options.out, ("effects.yaml", "tune.json"))
-        write_whole(options.out / "effects.yaml", format_effects(tuning.effects))
-        write_whole(options.out / "tune.json", as_json)
+        move_aside(options.out, list(files))
+        for name, content in files.items():
+            write_whole(options.out / name, content)
     return 0
 
 
-def _text(tuning: "Tuning") -> str:
-    from ros2_ipd.report.summary import figure
+def _fit_twin(options: Options) -> tuple[str, dict[str, str]]:
+    from ros2_ipd.report.ladder import ladder_page, ladder_text
+    from ros2_ipd.settings.twin import format_twin
+    from ros2_ipd.tune.twin.fitting import fit_twin
 
-    lines = [
-        tuning.verdict_text,
-        f"Fitted on {tuning.fit_frames} frames and judged on {tuning.held_out_frames} others.",
-        "",
-    ]
-    for when, summary in (("Before", tuning.before), ("After", tuning.after)):
-        lines.append(f"  {when:<7} IPD {figure(summary, 'ipd')}, paired {figure(summary, 'paired_ipd')}")
-    lines.append("")
-    for name, loss in tuning.mattered.items():
-        value = getattr(tuning.effects, name)
-        lines.append(f"  {name:<12} {value:<8g} without it, IPD plus paired IPD moves by {loss:+.3f}")
-    return "\n".join([*lines, f"Detector: {tuning.settings.detector_name}"])
+    fit, ladder, illustrations = fit_twin(options.sources, options)
+    files = {"tune.json": ladder.model_dump_json(indent=2)}
+    if options.out:
+        files |= {"twin.yaml": format_twin(fit, options.out), "report.html": ladder_page(ladder, illustrations)}
+    return ladder_text(ladder), files
+
+
+def _find_effects(options: Options) -> tuple[str, dict[str, str]]:
+    from ros2_ipd.camera.sensor import format_effects
+    from ros2_ipd.tune.search import tune_effects, tuning_text
+
+    options.refuse_settings_of_a_twin()
+    tuning = tune_effects(options.sources, options, options.frames, options.trials)
+    files = {"effects.yaml": format_effects(tuning.effects), "tune.json": tuning.model_dump_json(indent=2)}
+    return tuning_text(tuning), files

@@ -25,6 +25,8 @@ def fold_frame(depth: Array, colour: Array | None, camera: Camera | None, factor
         )
     if along_rays and not camera:
         raise IpdError("Turning distances along rays into depth needs the camera's calibration.")
+    if along_rays and camera and camera.lens:
+        raise IpdError("Distances along rays are turned into depth only for a camera without lens distortion.")
     intrinsics = camera.intrinsics.tolist() if camera and along_rays else None
     bundle = DepthBundle.from_supersampled(depth, factor, intrinsics)
     if colour is not None:

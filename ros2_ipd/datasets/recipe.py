@@ -33,6 +33,8 @@ class Recipe:
     """What one file depends on, by its path in the set. It may change until that file is written."""
     reads_files: bool = True
     """Without, the settings and the names say all."""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    """What a setting was in a release that did not have it."""
 
 
 def write_recipe(out: Path, recipe: Recipe) -> None:
@@ -65,8 +67,8 @@ def read_record(folder: Path) -> dict[str, Any] | None:
 def changed_setting(record: Mapping[str, Any], recipe: Recipe) -> str | None:
     """The first setting that differs from the record, in words."""
     for name, value in recipe.settings.items():
-        if record.get(name) != value:
-            return f"its {name} is {record.get(name)}, not {value}"
+        if (recorded := record.get(name, recipe.defaults.get(name))) != value:
+            return f"its {name} is {recorded}, not {value}"
     return None
 
 

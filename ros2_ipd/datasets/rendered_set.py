@@ -19,7 +19,8 @@ from ros2_ipd.datasets.shots import Shot, pose_name
 from ros2_ipd.errors import IpdError
 from ros2_ipd.fingerprint import fingerprint
 from ros2_ipd.render.scene import Scene
-from ros2_ipd.settings.rendering import BUILT_IN, TwinSettings
+from ros2_ipd.settings.rendering import BUILT_IN
+from ros2_ipd.settings.twin import TwinSettings
 from ros2_ipd.simulators.gazebo.worlds import ROCK, is_world_file
 from ros2_ipd.simulators.twin import Twin, scene_content
 from ros2_ipd.sources.images import encode_image
@@ -79,7 +80,7 @@ class ShotRenderer:
 
 def render_inputs(settings: TwinSettings, camera: Camera, has_poses: bool) -> dict[str, Input]:
     """What every frame depends on."""
-    optics = [camera.width, camera.height, camera.intrinsics.tolist(), camera.pose.tolist()]
+    optics = [camera.width, camera.height, camera.intrinsics.tolist(), camera.pose.tolist(), repr(camera.lens)]
     return {
         "scene": Input(f"the scene ({settings.scene})", scene_content(settings)),
         "simulator": Input("the simulator", settings.simulator),

@@ -108,6 +108,7 @@ class BundledDepth(IpdNode[DepthSettings]):
 
     def _render(self, camera: Camera) -> None:
         assert self._twin
+        camera = self._twin.corrected(camera)
         image = self._twin.render(camera, self.settings).image if self._colours.get_subscription_count() else None
         self._publish(
             DepthFrame(self._twin.render_bundle(camera, self.settings.factor), image, camera),

@@ -12,8 +12,7 @@ from ros2_ipd.nodes.follower import CameraFollower
 from ros2_ipd.nodes.shell import HISTORY, IpdNode, latched, main
 from ros2_ipd.run.describe import describe_twin
 from ros2_ipd.settings.nodes import SimCameraSettings
-from ros2_ipd.settings.rendering import BUILT_IN
-from ros2_ipd.simulators import LIGHT, SENSOR
+from ros2_ipd.settings.rendering import BUILT_IN, Effects, Sun
 from ros2_ipd.simulators.twin import Twin
 
 WAITING_FRAMES = 4
@@ -21,7 +20,7 @@ WAITING_FRAMES = 4
 
 class SimCamera(IpdNode[SimCameraSettings]):
     def __init__(self) -> None:
-        super().__init__("sim_camera", SimCameraSettings, changeable=[*LIGHT, *SENSOR])
+        super().__init__("sim_camera", SimCameraSettings, changeable=[*Sun.model_fields, *Effects.model_fields])
         settings = self.settings
         self._twin = Twin(settings)
         self._spec = describe_twin(self._twin, settings)
@@ -42,6 +41,7 @@ class SimCamera(IpdNode[SimCameraSettings]):
         if (values := self._twin.values(settings)) != self._spec.values:  # the result records them
             self._spec = self._spec.model_copy(update={"values": values})
             self._specs.publish(String(data=self._spec.model_dump_json()))
+        camera = self._twin.corrected(camera)
         view = self._twin.render(camera, settings)
         head = convert.header(camera.stamp, self._follower.tracker.frame_id)
         self._infos.publish(convert.info_message(calibration_of(camera), head))

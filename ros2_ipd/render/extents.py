@@ -4,42 +4,65 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ros2_ipd.arrays import Array, Ints
+from ros2_ipd.arrays import Array, Floats, Ints, Size
 from ros2_ipd.boxes import Boxes
 from ros2_ipd.compiled import compiled
 
-X0, Y0, X1, Y1, COUNT = range(5)
-"""A mesh's extent: the box around its visible samples, in samples, and how many they are."""
-BEYOND_ANY_SAMPLE = 2**31
+X0, Y0, X1, Y1, AREA = range(5)
+"""A mesh's extent: the box around its visible samples, and their area, in pixels."""
 SMALLEST_LABELLED = 9  # visible pixels
+ROUNDING = 1e-6
 
 
-def empty_extents(meshes: int) -> Ints:
-    return np.tile([BEYOND_ANY_SAMPLE, BEYOND_ANY_SAMPLE, 0, 0, 0], (meshes, 1))
+def empty_extents(meshes: int) -> Floats:
+    return np.tile([np.inf, np.inf, 0, 0, 0], (meshes, 1))
 
 
 @compiled
-def grow_extents(owner: Ints, top: int, face: Ints, extents: Ints) -> None:
-    """Widen each mesh's row of `extents` by what this band shows, one run of equal faces at a time."""
+def grow_extents(owner: Ints, top: int, face: Ints, factor: int, extents: Floats) -> None:
+    """Widen each mesh's row of `extents` by what a band shows, one run of equal faces at a time."""
     rows, width = face.shape
     for y in range(rows):
-        start = 0
+        start, upper, lower = 0, (top + y) / factor, (top + y + 1) / factor
         for x in range(1, width + 1):
             if x < width and face[y, x] == face[y, start]:
                 continue
             if face[y, start] >= 0:
-                mesh = owner[face[y, start]]
-                extents[mesh, X0], extents[mesh, Y0] = min(extents[mesh, X0], start), min(extents[mesh, Y0], top + y)
-                extents[mesh, X1], extents[mesh, Y1] = max(extents[mesh, X1], x), max(extents[mesh, Y1], top + y + 1)
-                extents[mesh, COUNT] += x - start
+                extent = extents[owner[face[y, start]]]
+                extent[X0], extent[Y0] = min(extent[X0], start / factor), min(extent[Y0], upper)
+                extent[X1], extent[Y1] = max(extent[X1], x / factor), max(extent[Y1], lower)
+                extent[AREA] += (x - start) / factor**2
             start = x
 
 
-def visible_boxes(extents_by_thread: Iterable[Ints], labels: Array, factor: int) -> Boxes:
-    """In pixels, for the meshes that have a label and show enough."""
+@compiled
+def grow_extents_through_lens(
+    owner: Ints, top: int, face: Ints, factor: int, extents: Floats, is_labelled: Array, targets: Floats, size: Size
+) -> None:
+    """The same in a picture of `size`, in which the corners of the band's pixels lie at `targets`."""
+    rows, width = face.shape
+    for y in range(rows):
+        v, down = (top + y) // factor, (top + y) % factor + 0.5
+        for x in range(width):
+            if face[y, x] < 0 or not is_labelled[face[y, x]]:
+                continue
+            u, across = x // factor, x % factor + 0.5
+            left, upper = targets[v, u, 0], targets[v, u, 1]
+            x_across, y_across = (targets[v, u + 1, 0] - left) / factor, (targets[v, u + 1, 1] - upper) / factor
+            x_down, y_down = (targets[v + 1, u, 0] - left) / factor, (targets[v + 1, u, 1] - upper) / factor
+            at_x, at_y = left + across * x_across + down * x_down, upper + across * y_across + down * y_down
+            if 0 <= at_x <= size[0] and 0 <= at_y <= size[1]:
+                mesh = owner[face[y, x]]
+                extents[mesh, X0] = max(0.0, min(extents[mesh, X0], at_x - x_across / 2))
+                extents[mesh, Y0] = max(0.0, min(extents[mesh, Y0], at_y - y_down / 2))
+                extents[mesh, X1] = min(size[0], max(extents[mesh, X1], at_x + x_across / 2))
+                extents[mesh, Y1] = min(size[1], max(extents[mesh, Y1], at_y + y_down / 2))
+                extents[mesh, AREA] += x_across * y_down - x_down * y_across
+
+
+def visible_boxes(extents_by_thread: Iterable[Floats], labels: Array) -> Boxes:
+    """For the meshes that have a label and show enough."""
     extents = np.array(list(extents_by_thread))
-    low, high = extents[..., [X0, Y0]].min(axis=0), extents[..., [X1, Y1]].max(axis=0)
-    xyxy = np.hstack([low, high]) / factor
-    shows_enough = extents[..., COUNT].sum(axis=0) >= SMALLEST_LABELLED * factor**2
-    shown = np.flatnonzero((labels != "") & shows_enough)
+    xyxy = np.hstack([extents[..., [X0, Y0]].min(axis=0), extents[..., [X1, Y1]].max(axis=0)])
+    shown = np.flatnonzero((labels != "") & (extents[..., AREA].sum(axis=0) > SMALLEST_LABELLED - ROUNDING))
     return Boxes.of(xyxy[shown], labels[shown], ids=shown)

@@ -10,6 +10,7 @@ from ros2_ipd.arrays import Floats, Ints
 from ros2_ipd.compiled import compiled
 from ros2_ipd.errors import IpdError
 from ros2_ipd.limits import MAX_TRIANGLES
+from ros2_ipd.render.paint import Paint, Painted, Paints, pack_paints
 from ros2_ipd.render.vectors import face_normal, row, unit
 
 SMOOTH, TEXTURE, TEXEL, BUMP, MOTTLE = range(3, 8)
@@ -42,6 +43,8 @@ class Mesh:
     faces: Ints
     surface: Surface = Surface()
     label: str | None = None
+    paint: Paint | None = None
+    """It varies the surface's colour, which is its mean."""
 
 
 class Geometry(NamedTuple):
@@ -82,6 +85,10 @@ def pack(meshes: Sequence[Mesh]) -> Geometry:
 
 def _surface_row(surface: Surface) -> tuple[float, ...]:
     return (*surface.colour, surface.smooth, surface.texture, surface.texel, surface.bump, surface.mottle)
+
+
+def paints_of(meshes: Sequence[Mesh]) -> Paints:
+    return pack_paints([Painted(mesh.vertices, mesh.faces, mesh.paint) for mesh in meshes])
 
 
 def grid_faces(rows: int, columns: int) -> Ints:

@@ -7,13 +7,12 @@ import numpy as np
 from ros2_ipd.arrays import Floats, Ints
 from ros2_ipd.compiled import compiled, inlined
 from ros2_ipd.render.fragments import COLUMN, FACE, PIXEL, ROW, WEIGHT, find_fragments
-from ros2_ipd.render.light import Lighting
+from ros2_ipd.render.light import Shadows
 from ros2_ipd.render.mesh import BUMP, MOTTLE, SMOOTH, TEXEL, TEXTURE, Geometry
-from ros2_ipd.render.vectors import Vector, cross, dot, face_normal, minus, row, store, times, unit
+from ros2_ipd.render.paint import BARE, Paints, tint
+from ros2_ipd.render.reflectance import LEAST_EMISSION, Light, ambient, direct
+from ros2_ipd.render.vectors import TINY, Vector, cross, dot, face_normal, minus, row, store, times, unit
 
-LEAST_EMISSION = 0.15  # a cosine; at grazing views Lommel and Seeliger's law would flare
-LOMMEL_SEELIGER_GAIN = 1.2  # makes it about as bright as Lambert's law
-AMBIENT_EVEN, AMBIENT_FACING = 0.4, 0.6  # the second share falls with the view's angle, so shapes show in shadow
 DETAIL_FADES_AT = 1.5  # texels in a pixel
 LEAST_ALBEDO = 0.1  # of a surface's own, under the darkest stain
 SHADOW_BIAS = 1.2  # texels of the shadow map
@@ -23,7 +22,9 @@ SHADOW_BIAS = 1.2  # texels of the shadow map
 def shade(
     geometry: Geometry,
     textures: Floats,
-    lighting: Lighting,
+    paints: Paints,
+    light: Light,
+    shadows: Shadows,
     pose: Floats,
     intrinsics: Floats,
     top: int,
@@ -41,8 +42,12 @@ def shade(
     fragments = np.empty((factor * face.shape[1], 5), np.int32)
     points, views, normals = np.empty((len(fragments), 3)), np.empty((len(fragments), 3)), np.empty((len(fragments), 3))
     lit, albedo = np.empty(len(fragments)), np.empty(len(fragments))
+    tints = np.ones((len(fragments), 3))
     per_x, per_y, per_sample = 1 / intrinsics[0], 1 / intrinsics[1], 1 / factor**2
-    eye, sun = (pose[0, 3], pose[1, 3], pose[2, 3]), (lighting.pose[0, 3], lighting.pose[1, 3], lighting.pose[2, 3])
+    eye, sun = (
+        (pose[0, 3], pose[1, 3], pose[2, 3]),
+        (shadows.poses[0, 0, 3], shadows.poses[0, 1, 3], shadows.poses[0, 2, 3]),
+    )
     for v in range(face.shape[0] // factor):
         count = find_fragments(face, geometry.patch, factor, v, fragments)
         # In short loops the processor overlaps neighbours' roots, divisions and cache misses.
@@ -56,31 +61,42 @@ def shade(
         for k in range(count):
             store(normals, k, _normal(geometry, fragments[k, FACE], row(points, k), row(views, k)))
         for k in range(count):
-            lit[k] = _lit_share(lighting, minus(sun, row(points, k)), row(normals, k))
+            lit[k] = _lit_share(shadows, minus(sun, row(points, k)), row(normals, k))
         for k in range(count):
             footprint = factor * per_x / inverse_depth[fragments[k, ROW], fragments[k, COLUMN]]  # metres in a pixel
             mesh = geometry.owner[fragments[k, FACE]]
             normal, albedo[k] = _detail(geometry.surfaces, mesh, textures, row(points, k), row(normals, k), footprint)
             store(normals, k, normal)
+        for k in range(count if len(paints.corners) else 0):
+            footprint = factor * per_x / inverse_depth[fragments[k, ROW], fragments[k, COLUMN]]
+            store(tints, k, _tint(geometry, paints, fragments[k, FACE], row(points, k), footprint))
         for k in range(count):
-            light = albedo[k] * _reflected(lighting, minus(sun, row(points, k)), row(normals, k), row(views, k), lit[k])
+            white = albedo[k] * _reflected(light, minus(sun, row(points, k)), row(normals, k), row(views, k), lit[k])
             mesh, u = geometry.owner[fragments[k, FACE]], fragments[k, PIXEL]
             central = fragments[k, ROW] == v * factor + factor // 2 and fragments[k, COLUMN] == u * factor + factor // 2
             for channel in range(3):
-                value = light * geometry.surfaces[mesh, channel]
+                value = white * tints[k, channel] * geometry.surfaces[mesh, channel]
                 colour[top + v, u, channel] += value * fragments[k, WEIGHT] * per_sample
                 if central:
                     aliased[top + v, u, channel] = value
 
 
 @inlined
-def _reflected(lighting: Lighting, to_sun: Vector, normal: Vector, view: Vector, lit: float) -> float:
+def _reflected(light: Light, to_sun: Vector, normal: Vector, view: Vector, lit: float) -> float:
     """What a white surface sends towards `view`, where it sees the share `lit` of the sun."""
     nearness = 1 / math.sqrt(dot(to_sun, to_sun))
     incidence, emission = max(dot(normal, to_sun) * nearness, 0.0), max(dot(normal, view), LEAST_EMISSION)
-    direct = incidence * (1 - lighting.lunar + lighting.lunar * LOMMEL_SEELIGER_GAIN / (incidence + emission))
-    sunlight = direct * lit * (lighting.distance * nearness) ** 2
-    return float(sunlight + lighting.ambient * (AMBIENT_EVEN + AMBIENT_FACING * emission))
+    sunlight = direct(light, incidence, emission, dot(view, to_sun) * nearness) * lit * (light.distance * nearness) ** 2
+    return float(sunlight + ambient(light, emission))
+
+
+@inlined
+def _tint(geometry: Geometry, paints: Paints, face: int, point: Vector, footprint: float) -> Vector:
+    if paints.level_of_face[face] == BARE:
+        return 1.0, 1.0, 1.0
+    flat = face_normal(geometry.vertices, geometry.faces, face)
+    shares = times(_corner_weights(geometry, face, flat, point), 1 / (dot(flat, flat) + TINY))
+    return tint(paints, geometry.faces, face, shares, footprint)
 
 
 @inlined
@@ -95,12 +111,19 @@ def _normal(geometry: Geometry, face: int, point: Vector, view: Vector) -> Vecto
 @inlined
 def _smooth_normal(geometry: Geometry, face: int, flat: Vector, point: Vector) -> Vector:
     """The corners' normals, weighted by the point's barycentric coordinates."""
-    total = (0.0, 0.0, 0.0)
+    total, weights = (0.0, 0.0, 0.0), _corner_weights(geometry, face, flat, point)
     for corner in range(3):
-        a = minus(row(geometry.vertices, geometry.faces[face, (corner + 1) % 3]), point)
-        b = minus(row(geometry.vertices, geometry.faces[face, (corner + 2) % 3]), point)
-        total = minus(total, times(row(geometry.normals, geometry.faces[face, corner]), dot(cross(b, a), flat)))
+        total = minus(total, times(row(geometry.normals, geometry.faces[face, corner]), -weights[corner]))
     return unit(total)
+
+
+@inlined
+def _corner_weights(geometry: Geometry, face: int, flat: Vector, point: Vector) -> Vector:
+    """A point's barycentric coordinates, times the square of the `flat` normal's length."""
+    a = minus(row(geometry.vertices, geometry.faces[face, 0]), point)
+    b = minus(row(geometry.vertices, geometry.faces[face, 1]), point)
+    c = minus(row(geometry.vertices, geometry.faces[face, 2]), point)
+    return dot(cross(b, c), flat), dot(cross(c, a), flat), dot(cross(a, b), flat)
 
 
 @inlined
@@ -139,20 +162,25 @@ def _detail(
 
 
 @inlined
-def _lit_share(lighting: Lighting, to_sun: Vector, normal: Vector) -> float:
-    """How much of the sun a point sees, from the four nearest texels of the shadow map."""
-    pose, intrinsics = lighting.pose, lighting.intrinsics
-    texel = lighting.distance / intrinsics[0]
+def _lit_share(shadows: Shadows, to_sun: Vector, normal: Vector) -> float:
+    """How much of the sun a point sees, from the four nearest texels of the shadow map that faces it."""
+    poses, intrinsics = shadows.poses, shadows.intrinsics
+    side, ahead = 0, 0.0
+    for other in range(len(poses)):
+        along = -dot(to_sun, (poses[other, 0, 2], poses[other, 1, 2], poses[other, 2, 2]))
+        if along > ahead:
+            side, ahead = other, along
+    texel = ahead / intrinsics[0]
     away = minus(times(normal, SHADOW_BIAS * texel), to_sun)  # lifted off the surface, which would shade itself
-    z = dot(away, (pose[0, 2], pose[1, 2], pose[2, 2]))
-    x = dot(away, (pose[0, 0], pose[1, 0], pose[2, 0])) / z * intrinsics[0] + intrinsics[2]
-    y = dot(away, (pose[0, 1], pose[1, 1], pose[2, 1])) / z * intrinsics[1] + intrinsics[3]
-    last = len(lighting.inverse_depth) - 1
+    z = dot(away, (poses[side, 0, 2], poses[side, 1, 2], poses[side, 2, 2]))
+    x = dot(away, (poses[side, 0, 0], poses[side, 1, 0], poses[side, 2, 0])) / z * intrinsics[0] + intrinsics[2]
+    y = dot(away, (poses[side, 0, 1], poses[side, 1, 1], poses[side, 2, 1])) / z * intrinsics[1] + intrinsics[3]
+    last = shadows.inverse_depths.shape[1] - 1
     if not (z > 0 and 0 <= x < last and 0 <= y < last):
         return 1.0
     i, j, lit = int(y), int(x), 0.0
     for di in range(2):
         for dj in range(2):
-            if lighting.inverse_depth[i + di, j + dj] * (z - texel) <= 1:
+            if shadows.inverse_depths[side, i + di, j + dj] * (z - texel) <= 1:
                 lit += (y - i if di else i + 1 - y) * (x - j if dj else j + 1 - x)
     return lit

@@ -57,6 +57,8 @@ def describe_stream(plan: Plan) -> Stream:
 def describe_twin(twin: "Twin", placement: CameraSettings) -> SimulatorSpec:
     options = placement.model_dump(include=set(CameraSettings.model_fields))
     options |= {"colour": twin.settings.colour, "tuned_effects": twin.tuned_effects}
+    adjusted = twin.fit.model_dump_json(exclude={"settings", "scene_content"}, exclude_defaults=True)
+    options["twin"] = fingerprint([adjusted]) if twin.settings.twin else None
     options["version"] = getattr(twin.simulator, "version", None)
     return SimulatorSpec(
         name=printable(twin.settings.simulator),
@@ -64,6 +66,7 @@ def describe_twin(twin: "Twin", placement: CameraSettings) -> SimulatorSpec:
         scene_content=twin.scene_content,
         values=twin.values(twin.settings),
         options={name: str(value or "") for name, value in options.items()},
+        fitted_to=[frame.rocks for frame in twin.fit.fitted_to],
     )
 
 

@@ -16,6 +16,8 @@ def failed_gates(result: Result, limits: Mapping[str, float]) -> list[str]:
     """A sentence for each reason to fail. Raises where the gate can neither fail nor pass."""
     if not limits:
         return []
+    if result.held_out:
+        return _on_held_out_frames(result.held_out, result.fitted_frames, limits)
     if result.partial:
         raise _undecided("The run is unfinished.")
     if result.verdict in (Verdict.WITHHELD, Verdict.NO_LABELS):
@@ -46,6 +48,16 @@ def failed_gates(result: Result, limits: Mapping[str, float]) -> list[str]:
             f"{limits['ipd']:g}. {result.second_labels_advice}"
         )
     return []
+
+
+def _on_held_out_frames(result: Result, fitted_frames: int, limits: Mapping[str, float]) -> list[str]:
+    left_out = f"It leaves out the {fitted_frames} frames that the twin was fitted to."
+    if not result.frames + result.refused_frames:
+        raise _undecided(f"{left_out} Score other frames.")
+    try:
+        return failed_gates(result, limits)
+    except IpdError as error:
+        raise IpdError(f"{error} {left_out}") from None
 
 
 def _tested(result: Result, name: str) -> tuple[str, float]:

@@ -17,10 +17,9 @@ from ros2_ipd.run.shards import DamagedFileError, Shard, score_shard
 from ros2_ipd.run.spec import SimulatorSpec, Spec
 from ros2_ipd.scoring.scorer import FrameScorer
 from ros2_ipd.scoring.survey import Survey, survey_plans
-from ros2_ipd.settings.rendering import CameraSettings, TwinSettings
 from ros2_ipd.settings.scoring import OfflineSettings
 from ros2_ipd.skips import SkippedFrame
-from ros2_ipd.sources.plan import Plan, fit_calibration, plan_real_sides, plan_sources
+from ros2_ipd.sources.plan import Plan, plan_sources
 from ros2_ipd.table import ScoredFrame
 
 logger = logging.getLogger(__name__)
@@ -34,7 +33,7 @@ def score_sources(sources: Sequence[Path], settings: OfflineSettings, gate_limit
         if settings.scene:
             plans, surveys, simulator = _plan_with_a_twin(sources, settings, stack)
         else:
-            _refuse_settings_of_a_twin(settings)
+            settings.refuse_settings_of_a_twin("keep_sim")
             plans, simulator = plan_sources(sources, settings), SimulatorSpec(name=RECORDED)
             surveys = survey_plans(plans, settings, settings.strict)
         second_labels = SecondLabels(settings.second_labels) if settings.second_labels else None
@@ -56,29 +55,18 @@ def score_sources(sources: Sequence[Path], settings: OfflineSettings, gate_limit
 def _plan_with_a_twin(
     sources: Sequence[Path], settings: OfflineSettings, stack: ExitStack
 ) -> tuple[list[Plan], list[Survey], SimulatorSpec]:
-    """Only the real side is surveyed, since a look at the other would render it."""
-    from ros2_ipd.run.rendered_side import KeptSide, with_twins
+    from ros2_ipd.run.rendered_side import KeptSide, plan_for_a_twin, with_twins
     from ros2_ipd.simulators.twin import Twin
 
     if settings.cluster or settings.predictions or settings.sim_labels:
         raise IpdError("--scene makes the simulated side here, so leave out --cluster, --predictions and --sim-labels.")
-    plans = plan_real_sides(sources, settings, settings)
-    for plan in plans:
-        fit_calibration(plan)
-    surveys = survey_plans(plans, settings, settings.strict)
-    surveys = [survey.model_copy(update={"peaks": survey.peaks | {"sim": None}}) for survey in surveys]
+    plans, surveys = plan_for_a_twin(sources, settings, settings.strict)
     twin = stack.enter_context(closing(Twin(settings)))
     for number, plan in enumerate(plans):
         folder = settings.keep_sim and settings.keep_sim / (str(number) if len(plans) > 1 else "")
         kept = KeptSide(folder, settings.out, settings.resume) if folder else None
         plans[number] = with_twins(plan, twin, settings, settings.labels == "projected", kept)
     return plans, surveys, describe_twin(twin, settings)
-
-
-def _refuse_settings_of_a_twin(settings: OfflineSettings) -> None:
-    for name in (*TwinSettings.model_fields, *CameraSettings.model_fields, "keep_sim"):
-        if getattr(settings, name) != OfflineSettings.model_fields[name].default:
-            raise IpdError(f"--{name.replace('_', '-')} is for a simulated side that is rendered. Give --scene too.")
 
 
 def _scored(shards: Sequence[Shard], plans: Sequence[Plan], scorer: FrameScorer, settings: OfflineSettings) -> Scored:

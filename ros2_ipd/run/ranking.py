@@ -87,6 +87,8 @@ def rank_runs(folders: Sequence[Path]) -> Ranking:
     judged = [entry for entry in entries if entry.result.verdict is not Verdict.WITHHELD]
     withheld = sorted((_ranked(entry, None, None) for entry in entries if entry not in judged), key=_standing)
     ranked, notes = _rank(judged) if judged else ([], [])
+    if fitted := [entry.name for entry in entries if entry.run.held_out()]:
+        notes.append(f"The frames that a twin was fitted to, in {' or '.join(fitted)}, are left out.")
     if len({entry.result.inputs.get("real") for entry in entries}) > 1:
         notes.append("The runs name different real sources. They are compared on the frames of the same names.")
     return Ranking(detector=entries[0].result.detector, runs=ranked + withheld, notes=notes)
@@ -94,7 +96,13 @@ def rank_runs(folders: Sequence[Path]) -> Ranking:
 
 def _open(folder: Path) -> _Entry:
     run = Run.open(folder)
-    entry = _Entry(printable(folder), run, run.result(), by_key(run.table()))
+    result, frames = run.result(), by_key(run.table())
+    if held_out := run.held_out():
+        others = set(held_out.among(frames.values()))
+        result, frames = result.held_out or result, {key: frame for key, frame in frames.items() if frame in others}
+        if not frames:
+            raise IpdError(f"The twin of {printable(folder)} was fitted to all its frames. Score it on others.")
+    entry = _Entry(printable(folder), run, result, frames)
     if not entry.result.pairs:
         raise IpdError(f"{entry.name} paired no rocks, so it has no IPD to compare.")
     return entry

@@ -1,23 +1,26 @@
 """A simulated side that is rendered as it is scored, from the real frames' poses."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
 from ros2_ipd.camera.calibrated import camera_from
+from ros2_ipd.camera.pinhole import Camera
 from ros2_ipd.camera.poses import pose_matrix
 from ros2_ipd.camera.tf import mount_matrix
 from ros2_ipd.errors import IpdError
 from ros2_ipd.files import write_whole
+from ros2_ipd.scoring.survey import Survey, survey_plans
 from ros2_ipd.settings.rendering import CameraSettings
+from ros2_ipd.settings.scoring import TwinRunSettings
 from ros2_ipd.simulators.twin import Twin
 from ros2_ipd.sources.capture import BoxLoader, Capture, FramePair, ImageLoader, Message
 from ros2_ipd.sources.images import encode_image
 from ros2_ipd.sources.labels.fitting import fit_to_image
 from ros2_ipd.sources.labels.yolo import format_yolo
-from ros2_ipd.sources.plan import Plan
+from ros2_ipd.sources.plan import Plan, fit_calibration, plan_real_sides
 from ros2_ipd.view import View
 
 
@@ -42,18 +45,33 @@ class KeptSide:
         write_whole(self._folder / f"labels/{name}.txt", format_yolo(view.truth, view.size, self._classes))
 
 
+def plan_for_a_twin(
+    sources: Sequence[Path], settings: TwinRunSettings, strict: bool
+) -> tuple[list[Plan], list[Survey]]:
+    """Only the real side is surveyed, since a look at the other would render it."""
+    plans = plan_real_sides(sources, settings, settings)
+    for plan in plans:
+        fit_calibration(plan)
+    surveys = survey_plans(plans, settings, strict)
+    return plans, [survey.model_copy(update={"peaks": survey.peaks | {"sim": None}}) for survey in surveys]
+
+
+def given_camera(plan: Plan, frame: FramePair, settings: CameraSettings) -> Camera:
+    """As the recording's poses and calibration have it."""
+    assert plan.real.poses and plan.real.calibration
+    row = plan.real.poses.at(frame.stamp)
+    assert row is not None
+    camera = camera_from(plan.real.calibration, pose_matrix(row) @ mount_matrix(settings), settings.rectified)
+    return replace(camera, stamp=frame.stamp)
+
+
 def with_twins(plan: Plan, twin: Twin, settings: CameraSettings, projected: bool, kept: KeptSide | None) -> Plan:
     """A plan of the real side alone, in which each frame now has a twin. That is rendered when it is fetched."""
-    poses, calibration, mount = plan.real.poses, plan.real.calibration, mount_matrix(settings)
-    assert poses and calibration
-    camera_from(calibration, mount, settings.rectified)  # a lens that cannot be rendered raises now
+    given_camera(plan, plan.frames[0], settings)  # a calibration that cannot be rendered raises now
 
     @lru_cache(1)
     def render(frame: FramePair) -> View:
-        row = poses.at(frame.stamp)
-        assert row is not None
-        camera = camera_from(calibration, pose_matrix(row) @ mount, settings.rectified)
-        view = twin.render(replace(camera, stamp=frame.stamp))
+        view = twin.render(twin.corrected(given_camera(plan, frame, settings)))
         if kept:
             kept.write(frame.name, view)
         return view

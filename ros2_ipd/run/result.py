@@ -90,6 +90,10 @@ class Result(Record):
     simulator: SimulatorSpec | None
     criteria: Criteria
 
+    fitted_frames: int = 0
+    held_out: "Result | None" = None
+    """Where the twin was fitted to some of the frames, the result of the others."""
+
     def to_json(self) -> str:
         content = self.model_dump(mode="json")
         return json.dumps(content | {"settings": content["settings"] or {}}, indent=2)
@@ -149,6 +153,14 @@ def make_result(
         simulator=spec.simulator,
         criteria=criteria,
     )
+
+
+def marked_as_fitted(result: Result, fitted_frames: int, held_out: Result) -> Result:
+    count = held_out.frames + held_out.refused_frames
+    others = f"On the other {count}: {held_out.verdict_text}" if count else "There are no others to judge it on."
+    mark = f"The twin was fitted to {fitted_frames} of these frames, which flatters it. {others}"
+    marked = {"verdict_text": f"{result.verdict_text} {mark}", "notes": [*result.notes, mark]}
+    return result.model_copy(update={"fitted_frames": fitted_frames, "held_out": held_out, **marked})
 
 
 def _how_to_label_twice(spec: Spec) -> str:

@@ -13,8 +13,9 @@ import numpy as np
 from ros2_ipd.errors import IpdError
 from ros2_ipd.files import write_whole
 from ros2_ipd.run.folder import RESULT, RunFolder
+from ros2_ipd.run.held_out import HeldOut
 from ros2_ipd.run.reading import read_sample, read_table
-from ros2_ipd.run.result import Result, make_result
+from ros2_ipd.run.result import Result, make_result, marked_as_fitted
 from ros2_ipd.run.second_labels import SecondLabels
 from ros2_ipd.run.spec import Criteria, Spec, in_words
 from ros2_ipd.run.state import STATE, Checkpoint, State, read_state
@@ -85,6 +86,7 @@ class Run:
         """Begun by release 0.1.0, which kept no rows for unpaired rocks and false detections."""
         self._unsaved: list[ScoredFrame] = []
         self._sample: FrameSample[ScoredFrame] = FrameSample(WHILE_RUNNING if self.folder else AT_THE_END)
+        self._held_out: HeldOut | None = None
         self._save_due = time.monotonic() + SAVE_SECONDS
         if self.folder:
             self.folder.file_bytes = {}
@@ -141,7 +143,21 @@ class Run:
         """A long run is judged on a sample of its frames, which is larger for the `final` result."""
         sample = self._read_sample(AT_THE_END) if final and self.folder and not self._sample.is_whole else self._sample
         judgement = judge(self.tally, Evidence(sample.items), self.terms, is_sample=not sample.is_whole)
-        return make_result(self.spec, self.criteria, self.tally, judgement, self.partial, len(self.relabelled))
+        result = make_result(self.spec, self.criteria, self.tally, judgement, self.partial, len(self.relabelled))
+        if not (held_out := self.held_out()) or not held_out.fitted_frames:
+            return result
+        tally = held_out.tally(self.tally)
+        judgement = judge(tally, Evidence(held_out.among(sample.items)), self.terms, is_sample=not sample.is_whole)
+        spec = self.spec.model_copy(update={"simulator": None})
+        others = make_result(spec, self.criteria, tally, judgement, self.partial, len(self.relabelled))
+        return marked_as_fitted(result, held_out.fitted_frames, others)
+
+    def held_out(self) -> HeldOut | None:
+        """For a run with a fitted twin."""
+        fitted_to = self.spec.simulator.fitted_to if self.spec.simulator else []
+        if fitted_to and not (self._held_out and self._held_out.fitted_to == fitted_to):
+            self._held_out = HeldOut(fitted_to, self._sample.items if self._sample.is_whole else self.table())
+        return self._held_out if fitted_to else None
 
     @property
     def has_data(self) -> bool:
@@ -183,6 +199,8 @@ class Run:
         self._sample = self._read_sample(capacity)
 
     def _keep(self, frame: ScoredFrame) -> None:
+        if held_out := self.held_out():
+            held_out.add(frame)
         if self.folder or self.keeps_rows:
             self._unsaved.append(frame)
         self._sample.add(frame, frame.rows)

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict
 
 from ros2_ipd.settings.judging import CheckName
+from ros2_ipd.settings.rendering import Effects
 from ros2_ipd.settings.scoring import SIDES, Side
 
 
@@ -90,6 +91,8 @@ class SimulatorSpec(Record):
     """Its light and its sensor."""
     options: dict[str, str] = {}
     """How its camera is placed, and what else is fixed while it runs."""
+    fitted_to: list[str] = []
+    """The layouts of the real rocks in the views that the twin was fitted to."""
 
 
 class Criteria(Record):
@@ -159,7 +162,7 @@ class Spec(Record):
     def _terms(self) -> Iterator[_Term]:
         if method := self.method:
             yield from (_Term(name, scope, getattr(method, name)) for name, scope in _METHOD_SCOPES.items())
-            yield _Term("effects", Scope.SIM, method.effects or "none")
+            yield _Term("effects", Scope.SIM, Effects(**method.effects).model_dump() if method.effects else "none")
             yield _Term("classes", Scope.REAL, repr(method.classes))
         yield _Term("the number of streams", Scope.REAL, len(self.streams) or None)
         for suffix, side, source in self._sources():

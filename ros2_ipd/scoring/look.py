@@ -6,9 +6,9 @@ import statistics
 import cv2
 import numpy as np
 
-from ros2_ipd.arrays import Array, Floats, Ints, Pixels, Size, size_of
+from ros2_ipd.arrays import Array, Floats, Ints, Size, size_of
 from ros2_ipd.boxes import areas, centres_of, sides_of
-from ros2_ipd.scoring.pixels import patches, windows
+from ros2_ipd.scoring.pixels import grey, patches, windows
 from ros2_ipd.table import Look
 from ros2_ipd.view import View
 
@@ -40,14 +40,14 @@ class _Side:
     def __init__(self, view: View, rows: Ints, width: float) -> None:
         scale = width / view.size[0]
         image = view.image if scale == 1 else cv2.resize(view.image, None, fx=scale, fy=scale)
-        grey, xyxy = _grey(image), view.truth.xyxy[rows] * scale
+        plane, xyxy = grey(image), view.truth.xyxy[rows] * scale
         blue, _, red, _ = cv2.mean(image[::COLOUR_STRIDE])
         self.tint = math.log2((red + DARK) / (blue + DARK)) if image.ndim == 3 else 0.0
-        around = patches(grey, _with_context(xyxy), PATCH)
+        around = patches(plane, _with_context(xyxy), PATCH)
         mean = around.mean(axis=1, keepdims=True)
         self.level, self.pattern = mean[:, 0] + DARK, around - mean
         self.spread = np.sqrt((self.pattern**2).mean(axis=1)) + ROUNDING_NOISE
-        cuts, bends = windows(grey, _window_corners(xyxy, size_of(grey)), WINDOW)
+        cuts, bends = windows(plane, _window_corners(xyxy, size_of(plane)), WINDOW)
         self.noise = bends * _MEDIAN_TO_SIGMA
         tapered = (cuts - cuts.mean(axis=(1, 2), keepdims=True)) * _TAPER
         power = np.abs(np.fft.rfft2(tapered)).reshape(len(xyxy), -1) ** 2
@@ -98,10 +98,6 @@ def _is_whole(view: View, rows: Ints) -> Array:
 def _with_context(xyxy: Floats) -> Floats:
     centres, reach = centres_of(xyxy), CONTEXT * sides_of(xyxy) / 2
     return np.hstack([centres - reach, centres + reach])
-
-
-def _grey(image: Pixels) -> Pixels:
-    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
 def _window_corners(xyxy: Floats, size: Size) -> Ints:

@@ -2,12 +2,17 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from ros2_ipd.arrays import Array, Floats, Ints, Pixels
 from ros2_ipd.compiled import compiled
 
 MOST_SAMPLES = 2  # along each side of a patch's cell
+
+
+def grey(image: Pixels) -> Pixels:
+    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
 def box_means(image: Pixels, xyxy: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Run the method on a stream, with several frames being decoded and detected at once."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -113,6 +113,16 @@ class FrameScorer:
     def doubts(self) -> list[str]:
         doubt = scale_doubt(self._peaks, self._stated_bits)
         return [doubt] if doubt else []
+
+    def sim_truth_renamer(self) -> Callable[[Boxes], Boxes]:
+        """Gives simulated ground truth the classes that it is scored under, in this stream."""
+        classes, origin = self.classes, origin_of("sim", "truth")
+
+        def renamed(boxes: Boxes) -> Boxes:
+            classes.learn({origin: boxes.classes.tolist()})
+            return classes.apply(origin, boxes)
+
+        return renamed
 
     def close(self) -> None:
         """Finish the frames that are under way, and drop the others."""

@@ -1,7 +1,9 @@
 """Checked settings, and what to say when they are wrong."""
 
 import difflib
+import math
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -48,6 +50,15 @@ def parse(kind: type[Model], values: Mapping[str, Any], source: object) -> Model
         return kind.model_validate(values)
     except IpdError as error:
         raise IpdError(f"{source}: {error}") from None
+
+
+def numbers_in(text: str, name: str, form: str) -> list[float]:
+    """A setting that is several numbers, one for each word of `form`."""
+    with suppress(ValueError):
+        numbers = [float(word) for word in text.strip("[]() ").replace(",", " ").split()]
+        if len(numbers) == len(form.split()) and all(map(math.isfinite, numbers)):
+            return numbers
+    raise IpdError(f"{name} is {text!r}, and must be {len(form.split())} numbers: {form}.")
 
 
 def explain(error: ValidationError) -> str:

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 from ros2_ipd.errors import IpdError
 from ros2_ipd.settings.base import Settings
 from ros2_ipd.settings.judging import JudgingSettings
-from ros2_ipd.settings.rendering import CameraSettings, FoldSettings, SceneSettings, TwinSettings
+from ros2_ipd.settings.rendering import CameraSettings, FoldSettings
 from ros2_ipd.settings.scoring import (
     DEFAULT_TOPICS,
     LabelSettings,
@@ -19,6 +19,7 @@ from ros2_ipd.settings.scoring import (
     TagSettings,
     TopicSettings,
 )
+from ros2_ipd.settings.twin import SceneSettings, TwinSettings
 
 
 class SourceSettings(SceneSettings):

@@ -16,7 +16,7 @@ from ros2_ipd.settings.nodes import NODE_PARAMETERS, NODES
 
 STARTED_BY = {
     "player": ("play", "bag", "real", "sim"),
-    "sim_camera": ("scene", "simulator"),
+    "sim_camera": ("scene", "simulator", "twin"),
     "bundled_depth": ("depth", "supersampled_depth"),
 }
 """Nodes that run only if one of these is set."""
@@ -48,7 +48,7 @@ def node_parameters(
         if not wanted:
             continue
         own = {key: value for key, value in values.items() if key in kind.model_fields}
-        nodes[node] = parse(kind, own, f"The {node}'s parameters").model_dump(mode="json", exclude_defaults=True)
+        nodes[node] = parse(kind, own, f"The {node}'s parameters").model_dump(mode="json", exclude_unset=True)
         nodes[node]["use_sim_time"] = str(values.get("use_sim_time")).lower() in TRUE_WORDS
     return nodes
 

@@ -1,13 +1,15 @@
 """The settings of light, sensors and camera placement."""
 
-from pathlib import Path
+import math
+from collections.abc import Sequence
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from ros2_ipd.settings.base import Settings
+from ros2_ipd.settings.base import Settings, numbers_in
 
 BUILT_IN, GAZEBO = "builtin", "gazebo"
+NEAREST_LAMP = 0.1  # metres from the scene's middle, where its light is 1
 
 
 class Sun(Settings):
@@ -18,6 +20,7 @@ class Sun(Settings):
     sun_distance: float = Field(
         1000.0, gt=0, le=1e4, description="Metres. A few make it a lamp, whose light falls off."
     )
+    lamp: str = Field("", description="A lamp's 'x y z' in the scene, in metres. It replaces the three sun settings.")
     ambient: float = Field(0.03, ge=0, description="The light in shadows, as a share of direct light.")
     lunar_reflectance: float = Field(
         0.0,
@@ -25,24 +28,55 @@ class Sun(Settings):
         le=1,
         description="0 is Lambert's law, 1 is Lommel and Seeliger's for regolith, and between is a mix.",
     )
+    hapke: float = Field(0.0, ge=0, le=1, description="1 is Hapke's law in place of that, and between is a mix.")
+    hapke_w: float = Field(0.32, gt=0, lt=1, description="Its single-scattering albedo.")
+    hapke_b: float = Field(0.24, ge=0, lt=1, description="How narrow its two Henyey-Greenstein lobes are.")
+    hapke_c: float = Field(0.3, ge=-1, le=1, description="How they share the light: 1 is all backwards.")
+    hapke_b0: float = Field(1.8, ge=0, le=100, description="The height of its opposition surge.")
+    hapke_h: float = Field(0.07, gt=0, le=100, description="The width of that surge.")
+    hapke_theta: float = Field(23.4, ge=0, le=60, description="The mean slope of its unseen relief, in degrees.")
+
+    @field_validator("lamp")
+    @classmethod
+    def _is_a_place(cls, lamp: str) -> str:
+        if lamp:
+            numbers_in(lamp, "lamp", "x y z")
+        return lamp
+
+    def around(self, centre: Sequence[float]) -> "Sun":
+        """The same light, with a lamp's place given as the sun's angles and distance from `centre`."""
+        if not self.lamp:
+            return self
+        x, y, z = (own - middle for own, middle in zip(numbers_in(self.lamp, "lamp", "x y z"), centre, strict=True))
+        place = {
+            "sun_azimuth": math.degrees(math.atan2(y, x)) % 360,
+            "sun_elevation": math.degrees(math.atan2(z, math.hypot(x, y))),
+            "sun_distance": max(math.hypot(x, y, z), NEAREST_LAMP),
+        }
+        return self.model_copy(update={"lamp": "", **place})
 
 
 class Effects(Settings):
-    """What a lens and a sensor do, in the order in which they act. Levels are shares of full scale."""
+    """What a lens and a sensor do, in about the order in which they act. Levels are shares of full scale."""
 
     exposure: float = Field(1.0, gt=0, le=1e6, description="A factor on the light.")
     vignetting: float = Field(0.0, ge=0, le=1, description="The share of light lost in the corners.")
+    red_gain: float = Field(1.0, gt=0, le=100, description="White balance: a factor on red.")
+    blue_gain: float = Field(1.0, gt=0, le=100, description="White balance: a factor on blue.")
+    auto_white_balance: float = Field(
+        0.0,
+        ge=0,
+        le=1,
+        description="1 makes each picture grey on average before those, and between goes part of the way.",
+    )
+    auto_exposure: float = Field(
+        0.0, ge=0, le=1, description="Above 0, each picture is brought to this mean level, whatever the exposure."
+    )
     blur: float = Field(0.0, ge=0, le=100, description="A Gaussian's sigma, in pixels.")
     shot_noise: float = Field(0.0, ge=0, le=1, description="Sigma at full scale; it falls with the root of the signal.")
     read_noise: float = Field(0.0, ge=0, le=1, description="Sigma, whatever the signal.")
     black_level: float = Field(0.0, ge=-1, le=1, description="Added to every pixel.")
     gamma: float = Field(1.0, ge=0.1, le=10, description="Levels are raised to one over this.")
-
-
-class SceneSettings(Settings):
-    scene: str | None = Field(
-        None, description="Render this: a scene YAML, a mesh, a folder of meshes, an SDF world, lunar:SEED or cubes."
-    )
 
 
 class SimulatorSettings(Settings):
@@ -52,13 +86,6 @@ class SimulatorSettings(Settings):
     )
     patience: float = Field(
         60.0, gt=0, le=1e5, description="Seconds to wait for a frame from Gazebo, and five times that for its first."
-    )
-
-
-class TwinSettings(Effects, Sun, SimulatorSettings, SceneSettings):
-    colour: bool = Field(False, description="Render bgr8 in place of mono8.")
-    effects_file: Path | None = Field(
-        None, description="An effects.yaml of `ipd tune`, to apply to each rendered image."
     )
 
 

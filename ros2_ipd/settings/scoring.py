@@ -5,9 +5,11 @@ from typing import Literal
 
 from pydantic import Field
 
+from ros2_ipd.errors import IpdError
 from ros2_ipd.settings.base import Paths, Settings
 from ros2_ipd.settings.judging import JudgingSettings
-from ros2_ipd.settings.rendering import CameraSettings, TwinSettings
+from ros2_ipd.settings.rendering import CameraSettings
+from ros2_ipd.settings.twin import TwinSettings
 
 Side = Literal["real", "sim"]
 SIDES: tuple[Side, Side] = ("real", "sim")
@@ -134,7 +136,24 @@ class TagSettings(Settings):
     tag: str | None = Field(None, max_length=200, description="Names the run, as a simulator's version would.")
 
 
-class OfflineSettings(JudgingSettings, TagSettings, CameraSettings, TwinSettings, RecordingSettings):
+class TwinRunSettings(CameraSettings, TwinSettings, RecordingSettings):
+    """Recordings, whose simulated side may be rendered."""
+
+    def refuse_settings_of_a_twin(self, *others: str) -> None:
+        """Without a scene they would be ignored."""
+        for name in (*TwinSettings.model_fields, *CameraSettings.model_fields, *others):
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise IpdError(
+                    f"--{name.replace('_', '-')} is for a simulated side that is rendered. Give --scene too."
+                )
+
+
+class TuneSettings(TwinRunSettings):
+    frames: int = Field(40, ge=1, le=1000, description="The most frames to use; they are held in memory.")
+    trials: int = Field(120, ge=0, description="Sets of effects to try on finished pictures.")
+
+
+class OfflineSettings(JudgingSettings, TagSettings, TwinRunSettings):
     """Those of `ipd score`."""
 
     out: Path | None = Field(None, description="Write the result, the table of rocks and report.html here.")

@@ -5,6 +5,7 @@ import runpy
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
+from copy import copy
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,14 +13,17 @@ from typing import Any, TypeVar
 import cv2
 import numpy as np
 
+from ros2_ipd.camera.correction import corrected
 from ros2_ipd.camera.pinhole import Camera
 from ros2_ipd.camera.sensor import apply_effects, read_effects
 from ros2_ipd.depth.bundle import DepthBundle
 from ros2_ipd.errors import IpdError
 from ros2_ipd.fingerprint import file_fingerprint, fingerprint
+from ros2_ipd.render.resampling import Resampling
 from ros2_ipd.render.scene_file import scene_fingerprint
-from ros2_ipd.settings.rendering import BUILT_IN, GAZEBO, Effects, Sun, TwinSettings
-from ros2_ipd.simulators import LIGHT, SENSOR, Simulator
+from ros2_ipd.settings.rendering import BUILT_IN, GAZEBO, Effects, Sun
+from ros2_ipd.settings.twin import Fit, TwinSettings, read_twin
+from ros2_ipd.simulators import LIGHT, SENSOR, Simulator, albedo_of
 from ros2_ipd.simulators.built_in import BuiltInSimulator
 from ros2_ipd.simulators.gazebo.simulator import GazeboSimulator
 from ros2_ipd.simulators.gazebo.world_file import WorldFile
@@ -38,48 +42,87 @@ class Twin:
         self.settings = settings
         self.tuned_effects = read_effects(settings.effects_file) if settings.effects_file else None
         self.scene_content = scene_content(settings)
+        self.fit = read_twin(settings.twin) if settings.twin else Fit()
         self.simulator = self._guarded(lambda: _open(settings))
         try:
             self.values(settings)
+            self._check_parameters()
         except IpdError:
             self.close()
             raise
 
+    def trying(self, fit: Fit) -> "Twin":
+        """The same simulator under another fit."""
+        twin = copy(self)
+        twin.fit, twin.settings = fit, self.settings.model_copy(update=fit.settings)
+        return twin
+
     def values(self, settings: TwinSettings) -> dict[str, float]:
         """The light and the sensor, which may change from frame to frame. A light that cannot be set is refused."""
-        fixed = LIGHT.keys() - self.simulator.parameters.keys()
-        for name in sorted(fixed):
-            if getattr(settings, name) != Sun.model_fields[name].default:
+        fixed, centre = LIGHT.keys() - self.simulator.parameters.keys(), getattr(self.simulator, "centre", None)
+        placed = settings if centre is None else settings.around(centre)
+        for name in ["lamp", *sorted(fixed)]:
+            if getattr(placed, name) != Sun.model_fields[name].default:
                 raise IpdError(f"{self.settings.simulator} cannot set {name} in {self.settings.scene}. Leave it out.")
-        return settings.model_dump(include=(LIGHT.keys() | SENSOR.keys()) - fixed)
+        return placed.model_dump(include=(LIGHT.keys() | SENSOR.keys()) - fixed)
 
     def warm_up(self) -> None:
         if isinstance(self.simulator, BuiltInSimulator):
-            self.simulator.warm_up(self.values(self.settings))
+            self.simulator.warm_up(self.values(self.settings) | self.fit.parameters)
+
+    def corrected(self, camera: Camera) -> Camera:
+        """The camera to render with, for the one that a real frame's pose and calibration give."""
+        return corrected(camera, self.fit)
 
     def render(self, camera: Camera, settings: TwinSettings | None = None) -> View:
-        values = self.values(settings or self.settings)
-        own = {name: values.pop(name) for name in list(values) if name in self.simulator.parameters}
-        view = self._guarded(lambda: _checked(self.simulator.render(camera, own), camera))
-        image = view.image
+        values, lens = self.values(settings or self.settings), self._lens_for(camera)
+        # The sensor comes after the lens.
+        before = self.simulator.parameters.keys() - (SENSOR.keys() - {"exposure"} if lens else set())
+        own = {name: values.pop(name) for name in list(values) if name in before} | self.fit.parameters
+        asked = lens.pinhole(camera) if lens else camera
+        view = self._guarded(lambda: _checked(self.simulator.render(asked, own), asked))
+        image, truth = view.image, view.truth
         if image.ndim == 3 and not self.settings.colour:
             image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+        if lens:
+            image, truth = lens.picture(image), lens.round_boxes(truth)
         for effects in (Effects(**values), self.tuned_effects):
             if effects and effects != Effects():
                 image = apply_effects(image, effects, camera.stamp)
-        return View(image, view.truth)
+        return View(image, truth)
 
     def render_bundle(self, camera: Camera, factor: int) -> DepthBundle:
+        if isinstance(self.simulator, BuiltInSimulator):  # whose ground may have moved
+            return self.simulator.render_bundle(camera, factor, self.fit.parameters)
         render: Callable[[Camera, int], DepthBundle] | None = getattr(self.simulator, "render_bundle", None)
         if render is None:
             raise IpdError(f"{self.settings.simulator} has no render_bundle. Save its depth, and use `ipd fold`.")
-        return self._guarded(lambda: render(camera, factor))
+        lens = self._lens_for(camera)
+        bundle = self._guarded(lambda: render(lens.pinhole(camera) if lens else camera, factor))
+        return lens.bundle(bundle) if lens else bundle
 
     def close(self) -> None:
         try:
             self._guarded(getattr(self.simulator, "close", lambda: None))
         except IpdError as error:  # the frames are rendered, and still count
             logger.warning(printable(error))
+
+    def _lens_for(self, camera: Camera) -> Resampling | None:
+        return Resampling.of(camera) if camera.lens and not getattr(self.simulator, "renders_lens", False) else None
+
+    def _check_parameters(self) -> None:
+        file, simulator = self.settings.twin, self.settings.simulator
+        for name, value in self.fit.parameters.items():
+            if name in LIGHT | SENSOR or name not in self.simulator.parameters:
+                raise IpdError(f"{file} sets {name}, which is no parameter of {simulator} in {self.settings.scene}.")
+            low, high = self.simulator.parameters[name]
+            if not low <= value <= high:
+                raise IpdError(f"{file}: {name} is {value:g}, and must be from {low:g} to {high:g}.")
+            if name.startswith(albedo_of("")) and self.fit.scene_content not in ("", self.scene_content):
+                raise IpdError(
+                    f"{self.settings.scene} is not the scene that {file} was fitted in, so {name} may be another "
+                    "rock's. Run `ipd tune` again, or delete the rocks' albedos there."
+                )
 
     def _guarded(self, work: Callable[[], Outcome]) -> Outcome:
         """A fault in a user's own simulator is bad input, after which the results so far are saved."""

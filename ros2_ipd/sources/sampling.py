@@ -19,6 +19,7 @@ class ImageFacts(NamedTuple):
     size: Size
     peak: int | None
     """The brightest value, or None for 8-bit images."""
+    has_colour: bool
 
 
 def spread(items: Sequence[Item], count: int) -> list[Item]:
@@ -33,7 +34,7 @@ def sample_images(captures: Sequence[Capture]) -> ImageFacts | None:
         return None
     if (peak := peak_of(first)) is not None:
         peak = max([peak, *(peak_of(image) or 0 for image in images)])
-    return ImageFacts(size_of(first), peak)
+    return ImageFacts(size_of(first), peak, first.ndim == 3 and bool((first != first[..., :1]).any()))
 
 
 def _readable(captures: Sequence[Capture]) -> Iterator[Array]:

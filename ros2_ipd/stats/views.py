@@ -61,6 +61,23 @@ def number_views(frames: Sequence[ScoredFrame]) -> Ints:
     return views
 
 
+def layout_text(frame: ScoredFrame) -> str:
+    return ", ".join(f"{x:.3f} {y:.3f} {side:.2f}" for x, y, side in layout_of(frame).places.tolist())
+
+
+class KnownViews:
+    """From each one's `layout_text`."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._founders = _Founders(len(texts))
+        for text in texts:
+            self._founders.add(np.array([rock.split() for rock in text.split(",")[:MOST_ROCKS]], np.float32))
+
+    def __contains__(self, frame: ScoredFrame) -> bool:
+        layout = layout_of(frame).places
+        return len(layout) > 0 and self._founders.find(layout) is not None
+
+
 class _Founders:
     def __init__(self, room: int) -> None:
         self._layouts = np.full((room, MOST_ROCKS, 3), np.nan, np.float32)
@@ -70,18 +87,29 @@ class _Founders:
         self._count = 0
 
     def view_of(self, layout: Floats) -> int:
-        column, row = 1 + (layout[:, :2].clip(0, 1) * (CELLS - 1e-3)).astype(int).T
+        view = self.find(layout)
+        return self.add(layout) if view is None else view
+
+    def find(self, layout: Floats) -> int | None:
+        column, row = _cells(layout)
         at_most_shared = self._near[row, column, : self._count].sum(axis=0)
         candidates = np.flatnonzero(2 * at_most_shared >= SHARED * (len(layout) + self._rocks[: self._count]))
         if len(candidates):
             others = self._layouts[candidates, : self._rocks[candidates].max()]
             if len(matching := candidates[_matches(layout, others)]):
                 return int(matching[0])
+        return None
+
+    def add(self, layout: Floats) -> int:
         view, self._count = self._count, self._count + 1
         self._layouts[view, : len(layout)], self._rocks[view] = layout, len(layout)
-        around = np.array([-1, 0, 1])
+        (column, row), around = _cells(layout), np.array([-1, 0, 1])
         self._near[row[:, None, None] + around[:, None], column[:, None, None] + around, view] = 1
         return view
+
+
+def _cells(layout: Floats) -> Ints:
+    return np.asarray(1 + (layout[:, :2].clip(0, 1) * (CELLS - 1e-3)).astype(int).T)
 
 
 def follow_rocks(before: Layout, after: Layout) -> tuple[Ints, Ints]:

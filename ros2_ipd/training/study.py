@@ -10,7 +10,7 @@ from ros2_ipd.datasets.shots import cube_sequence, cube_shots
 from ros2_ipd.depth.accuracy import depth_accuracy
 from ros2_ipd.render import cubes
 from ros2_ipd.report.study import Finding, write_study_report
-from ros2_ipd.settings.rendering import TwinSettings
+from ros2_ipd.settings.twin import TwinSettings
 from ros2_ipd.training.depth import OBJECTIVES, predictions, train_depth
 from ros2_ipd.training.depth_data import BundleDataset
 

@@ -1,1 +1,1 @@
-"""The search for camera effects that close the gap."""
+"""Close the gap: fit a twin to photographs, or put camera effects on finished pictures."""

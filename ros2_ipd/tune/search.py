@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from ros2_ipd.arrays import Floats
 from ros2_ipd.errors import FrameError, IpdError
+from ros2_ipd.report.summary import figure
 from ros2_ipd.run.describe import describe_method
 from ros2_ipd.run.spec import Method, Record
 from ros2_ipd.scoring.scorer import FrameScorer, FrameWithViews
@@ -19,11 +20,13 @@ from ros2_ipd.settings.scoring import RecordingSettings
 from ros2_ipd.sources.plan import Plan, plan_sources
 from ros2_ipd.sources.sampling import spread
 from ros2_ipd.stats.accumulator import Interval, Summary
+from ros2_ipd.stats.checks import Status
 from ros2_ipd.stats.tally import Tally
 from ros2_ipd.stats.verdict import MOST, why_withheld
-from ros2_ipd.tune.first_guess import first_guess
-from ros2_ipd.tune.space import HIGHEST, LOWEST, NAMES, effects_at
-from ros2_ipd.tune.trial import Trial
+from ros2_ipd.tune.first_guess import Pictures, first_guess
+from ros2_ipd.tune.metering import automatic_effects
+from ros2_ipd.tune.space import HIGHEST, LOWEST, NAMES, Space
+from ros2_ipd.tune.trial import Trial, look_of
 
 FORMAT = 1
 FEWEST_FRAMES = 4
@@ -32,6 +35,8 @@ FIRST_STEP = 0.3  # of the search, in the units of `space`
 RESTRAINT = 0.004  # the gap that a large step from the first guess must be worth
 CLEAR_WIN = 0.8  # the share of the first guess's gap that the search must get under
 HELPS = 0.8  # the IPD on held-out frames must fall below this share
+LOOK_MARGIN = 0.9  # of the limits of `look`; beyond it a trial costs as much gap as it is further out
+FIT_THE_TWIN = "`ipd tune REAL --scene SCENE` also fits the camera, the light and the materials."
 
 
 class Tuning(Record):
@@ -66,19 +71,29 @@ def tune_effects(sources: Sequence[Path], settings: RecordingSettings, frames: i
         scored = _score_once(plan, scorer, settings, frames)
     assert scorer.detector
     fitting, held_out = (Trial(part, scorer.detector) for part in _split(scored))
-    width, neutral = fitting.frames[0].sim.size[0], Effects()
-    effects = effects_at(_search(fitting, first_guess(fitting.frames), width, trials), width)
+    pictures = [Pictures(each.real.image, each.sim.image, each.frame.stamp) for each in fitting.frames]
+    automatic = automatic_effects([each.real for each in pictures], [each.sim for each in pictures])
+    space, neutral = Space(fitting.frames[0].sim.size[0], automatic), Effects()
+    effects = space.effects_at(_search(fitting, first_guess(pictures, space), space, trials))
+    looks = look_of(held_out.rescored(effects)), look_of(fitting.rescored(effects) + held_out.rescored(effects))
     old, new = held_out.summary(neutral), held_out.summary(effects)
     assert old.ipd is not None and new.ipd is not None and old.paired_ipd is not None and new.paired_ipd is not None
     change, interval = held_out.change(effects)
     if old.noise_floor is not None and old.ipd <= old.noise_floor:
         helped, verdict = False, "Nothing to mend: on the held-out frames the gap is already within noise."
+    elif failed := [look for look in looks if look.status is Status.FAIL]:
+        helped = False
+        verdict = f"No effects are offered, since the best ones fail `look`. {failed[0].text} {FIT_THE_TWIN}"
     elif new.ipd < HELPS * old.ipd and new.paired_ipd < old.paired_ipd:
         sure = "" if interval and interval[1] < 0 else ", though so few frames cannot rule out chance"
         helped, verdict = True, f"The effects remove {-change / old.ipd:.0%} of the IPD on the held-out frames{sure}."
     else:
-        helped, verdict = False, "Nothing helped on the held-out frames: the gap is not in these camera effects."
-    undone = {name: effects.model_copy(update={name: getattr(neutral, name)}) for name in NAMES if helped}
+        helped, verdict = (
+            False,
+            f"Nothing helped on the held-out frames: the gap is not in these effects. {FIT_THE_TWIN}",
+        )
+    used = [name for name, value in neutral if name in NAMES or getattr(effects, name) != value]
+    undone = {name: effects.model_copy(update={name: getattr(neutral, name)}) for name in used if helped}
     mattered = {name: fitting.gap(without) - fitting.gap(effects) for name, without in undone.items()}
     return Tuning(
         helped=helped,
@@ -94,6 +109,18 @@ def tune_effects(sources: Sequence[Path], settings: RecordingSettings, frames: i
         ipd_change_interval=interval,
         settings=describe_method(scorer, settings),
     )
+
+
+def tuning_text(tuning: Tuning) -> str:
+    counts = f"Fitted on {tuning.fit_frames} frames and judged on {tuning.held_out_frames} others."
+    lines = [tuning.verdict_text, counts, ""]
+    for when, summary in (("Before", tuning.before), ("After", tuning.after)):
+        lines.append(f"  {when:<7} IPD {figure(summary, 'ipd')}, paired {figure(summary, 'paired_ipd')}")
+    lines.append("")
+    for name, loss in tuning.mattered.items():
+        value = getattr(tuning.effects, name)
+        lines.append(f"  {name:<12} {value:<8g} without it, IPD plus paired IPD moves by {loss:+.3f}")
+    return "\n".join([*lines, f"Detector: {tuning.settings.detector_name}"])
 
 
 def _score_once(plan: Plan, scorer: FrameScorer, settings: RecordingSettings, count: int) -> list[FrameWithViews]:
@@ -123,7 +150,7 @@ def _split(frames: Sequence[FrameWithViews]) -> tuple[Sequence[FrameWithViews], 
     return frames[: middle - gap], frames[middle + gap :]
 
 
-def _search(trial: Trial, guess: Floats, width: int, trials: int) -> Floats:
+def _search(trial: Trial, guess: Floats, space: Space, trials: int) -> Floats:
     """CMA-ES, which copes with a gap that moves in steps as single rocks are found and lost."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -133,7 +160,9 @@ def _search(trial: Trial, guess: Floats, width: int, trials: int) -> Floats:
 
         def cost(point: Floats) -> float:
             progress.update()
-            return trial.gap(effects_at(point, width)) + RESTRAINT * float(((point - guess) ** 2).sum())
+            effects = space.effects_at(point)
+            unlike = max((look_of(trial.rescored(effects)).figure or 0) - LOOK_MARGIN, 0)
+            return trial.gap(effects) + unlike + RESTRAINT * float(((point - guess) ** 2).sum())
 
         # The pictures may differ in ways that no effect mends, and then the guess is no place to start.
         tried = [(cost(point), point) for point in (guess, guess / 2, 0 * guess)]

@@ -1,11 +1,12 @@
 """Effects as a point in a space where a step of 1 is a large change along every axis, and 0 is no effect."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ros2_ipd.arrays import Floats
 from ros2_ipd.settings.rendering import Effects
 
-NAMES = tuple(Effects.model_fields)
 STEPS = {
     "exposure": 0.7,
     "vignetting": 0.4,
@@ -16,6 +17,7 @@ STEPS = {
     "gamma": 0.4,
 }
 """Exposure and gamma move by factors, and blur by shares of the image's width."""
+NAMES = tuple(STEPS)
 RANGES = {
     "exposure": (-4, 4),
     "vignetting": (0, 2.4),
@@ -27,13 +29,26 @@ RANGES = {
 }
 """In steps."""
 LOWEST, HIGHEST = np.array([RANGES[name] for name in NAMES], float).T
+GAINS = (0.01, 100)
 DECIMALS = 4  # in effects.yaml
 
 
-def effects_at(point: Floats, width: int) -> Effects:
-    steps = np.clip(point, LOWEST, HIGHEST)
-    values = {name: count * STEPS[name] for name, count in zip(NAMES, steps, strict=True)}
-    values["exposure"] = np.exp(values["exposure"])
-    values["gamma"] = np.exp(values["gamma"])
-    values["blur"] *= width
-    return Effects(**{name: round(float(value), DECIMALS) for name, value in values.items()})
+class Space(NamedTuple):
+    width: int
+    automatic: Effects
+    """Auto-exposure and white balance, as they would be with no gamma. The axis of exposure moves the first."""
+
+    def effects_at(self, point: Floats) -> Effects:
+        steps = np.clip(point, LOWEST, HIGHEST)
+        values = self.automatic.model_dump()
+        values |= {name: count * STEPS[name] for name, count in zip(NAMES, steps, strict=True)}
+        values["exposure"], values["gamma"] = np.exp(values["exposure"]), np.exp(values["gamma"])
+        values["blur"] *= self.width
+        for name in ("red_gain", "blue_gain", "auto_exposure"):
+            values[name] **= values["gamma"]
+        if self.automatic.auto_exposure:
+            level = np.clip(values["auto_exposure"] * values["exposure"], 10**-DECIMALS, 1)
+            values["auto_exposure"], values["exposure"] = level, 1.0
+        for name in ("red_gain", "blue_gain"):
+            values[name] = np.clip(values[name], *GAINS)
+        return Effects(**{name: round(float(value), DECIMALS) for name, value in values.items()})

@@ -139,9 +139,9 @@ def test_light_and_sensor_change_while_it_runs(ros, marker):
     assert level_with(exposure=-1.0) == (False, pytest.approx(102, abs=1))
 
 
-def test_lens_distortion_is_refused(ros, marker):
+def test_a_lens_that_cannot_be_rendered_is_refused(ros, marker):
     process, info = ros.run_node("sim_camera", scene=marker), info_message(200, 100, 100.0)
-    info.d = [-0.2, 0.0, 0.0, 0.0, 0.0]
+    info.d, info.distortion_model = [-0.2, 0.5], "double_sphere"
     ros.offer({"/real/camera_info": CameraInfo})
     ros.publish("/real/camera_info", info)
     process.finish(status=2)

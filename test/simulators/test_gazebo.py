@@ -18,7 +18,7 @@ from ros2_ipd import IpdError
 from ros2_ipd.boxes import best_match
 from ros2_ipd.depth import DepthBundle
 from ros2_ipd.render import Camera, optical_pose
-from ros2_ipd.settings.rendering import TwinSettings
+from ros2_ipd.settings.twin import TwinSettings
 from ros2_ipd.simulators.built_in import BuiltInSimulator
 from ros2_ipd.simulators.twin import Twin
 

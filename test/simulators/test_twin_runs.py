@@ -14,7 +14,7 @@ from yards import CAMERA, jumping, write_visit, write_yard
 from ros2_ipd.boxes import best_match
 from ros2_ipd.camera.calibrated import calibration_of
 from ros2_ipd.camera.calibration import format_calibration
-from ros2_ipd.settings.rendering import TwinSettings
+from ros2_ipd.settings.twin import TwinSettings
 from ros2_ipd.simulators.built_in import BuiltInSimulator
 from ros2_ipd.simulators.twin import Twin
 

@@ -68,7 +68,7 @@ def test_effects_that_release_0_1_0_wrote_apply_to_scoring(ipd, tmp_path):
     folders = write_folders(tmp_path, render_frames(4, Effects(**written)))
     plain = ipd.json("score", *folders, "--image-size", 480)
     tuned = ipd.json("score", *folders, "--image-size", 480, "--sim-effects", RELEASED_EFFECTS)
-    assert tuned["settings"]["effects"] == written
+    assert tuned["settings"]["effects"] == NEUTRAL | written
     assert tuned["mean_iou_real"] == plain["mean_iou_real"] and tuned["ipd"] < 0.5 * plain["ipd"]
 
 

@@ -18,7 +18,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-WORLD, CAMERA = "ipd", "ipd_camera"
+WORLD, CAMERA, SUN = "ipd", "ipd_camera", "sun"
 SENSORS = ("colour", "rocks", "depth")
 UNVERSIONED = 10  # the release of gz-sim from which the modules' names have no number
 TRANSPORT_AHEAD, MESSAGES_AHEAD = 5, 2  # by how much those libraries' numbers exceed gz-sim's
@@ -34,9 +34,9 @@ class Bindings:
     def __init__(self, version: int) -> None:
         numbers = ("", "") if version >= UNVERSIONED else (version + TRANSPORT_AHEAD, version + MESSAGES_AHEAD)
         self.node = import_module(f"gz.transport{numbers[0]}").Node
-        self.boolean, self.image, self.pose, self.control = (
+        self.boolean, self.image, self.light, self.pose, self.control = (
             getattr(import_module(f"gz.msgs{numbers[1]}.{module}_pb2"), module.title().replace("_", ""))
-            for module in ("boolean", "image", "pose", "world_control")
+            for module in ("boolean", "image", "light", "pose", "world_control")
         )
 
 
@@ -56,12 +56,14 @@ class Server:
         for name in sensors:
             topic = f"/ipd/{name}/labels_map" if name == "rocks" else f"/ipd/{name}"
             self._node.subscribe(gz.image, topic, lambda image, name=name: self._images.__setitem__(name, image))
-        services = {f"/world/{WORLD}/{name}" for name in ("set_pose", "control")}
+        services = {f"/world/{WORLD}/{name}" for name in ("set_pose", "light_config", "control")}
         _wait(lambda: all(trigger.has_connections() for trigger in self._triggers.values()))
         _wait(lambda: services <= set(self._node.service_list()))
 
-    def images_at(self, row: list[float], sensors: list[str]) -> list[Any]:
+    def images_at(self, row: list[float], sensors: list[str], sunbeam: list[float] | None) -> list[Any]:
         """A frame that is rendered as the camera moves shows the pose before. Its stamp tells, and it is made again."""
+        if sunbeam:
+            self._turn_sun(sunbeam)
         pose = self._gz.pose(name=CAMERA)
         pose.position.x, pose.position.y, pose.position.z = row[:3]
         pose.orientation.x, pose.orientation.y, pose.orientation.z, pose.orientation.w = row[3:]
@@ -74,6 +76,12 @@ class Server:
             if all(_nanoseconds(image.header.stamp) >= self._now for image in images):
                 return images
             self._pause = min(2 * self._pause, LONGEST_PAUSE)
+
+    def _turn_sun(self, sunbeam: list[float]) -> None:
+        light = self._gz.light(name=SUN, type="DIRECTIONAL", cast_shadows=True, intensity=1.0)
+        light.direction.x, light.direction.y, light.direction.z = sunbeam
+        light.diffuse.r = light.diffuse.g = light.diffuse.b = light.diffuse.a = light.specular.a = 1.0
+        self._request("light_config", light)
 
     def _render(self, sensors: list[str]) -> list[Any]:
         self._images.clear()

@@ -8,8 +8,10 @@ import numpy as np
 
 from ros2_ipd.arrays import Pixels
 from ros2_ipd.boxes import Boxes
+from ros2_ipd.camera.pinhole import Camera
 from ros2_ipd.errors import IpdError
-from ros2_ipd.render.extents import empty_extents, grow_extents, visible_boxes
+from ros2_ipd.render.extents import empty_extents, grow_extents, grow_extents_through_lens, visible_boxes
+from ros2_ipd.render.resampling import Resampling
 from ros2_ipd.simulators.gazebo.sdf import add_system
 
 LABELS = range(254, 0, -1)  # 0 is the background. A world's own labels count up from it, so these count down.
@@ -32,13 +34,20 @@ class RockLabels:
             for part in list(model.iter("visual")) or [model]:  # a model's label does not reach the models in it
                 add_system(part, "Label", {"label": label})
 
-    def boxes(self, segments: Pixels) -> Boxes:
+    def boxes(self, segments: Pixels, camera: Camera) -> Boxes:
         """Around the visible pixels. The last channel is the label, and the others count the models that share it."""
         low, high, label = segments.astype(np.int32).transpose(2, 0, 1)
         key = label << INSTANCE_BITS | high << 8 | low
         begins_a_run = np.diff(key, axis=1, prepend=-1) != 0
         keys = np.unique(key[begins_a_run])
         extents = empty_extents(len(keys))
-        grow_extents(np.arange(len(keys), dtype=np.int32), 0, np.searchsorted(keys, key).astype(np.int32), extents)
-        boxes = visible_boxes([extents], self._classes[keys >> INSTANCE_BITS].astype(str), factor=1)
+        classes = self._classes[keys >> INSTANCE_BITS].astype(str)
+        seen = np.arange(len(keys), dtype=np.int32), 0, np.searchsorted(keys, key).astype(np.int32), 1, extents
+        if camera.lens:
+            grow_extents_through_lens(
+                *seen, classes != "", Resampling.of(camera).targets, (camera.width, camera.height)
+            )
+        else:
+            grow_extents(*seen)
+        boxes = visible_boxes([extents], classes)
         return Boxes.of(boxes.xyxy, boxes.classes, ids=keys[boxes.ids.astype(int)])

@@ -46,14 +46,17 @@ class Session:
         )
         self._send({"sensors": list(sensors)})
 
-    def images_at(self, row: Floats, sensors: Sequence[str]) -> list[Array]:
-        """Each sensor's (height, width, bytes), from the pose x, y, z, qx, qy, qz, qw of the camera's body."""
+    def images_at(self, row: Floats, sensors: Sequence[str], sunbeam: list[float] | None) -> list[Array]:
+        """Each sensor's (height, width, bytes), from the pose x, y, z, qx, qy, qz, qw of the camera's body.
+
+        A `sunbeam` turns the sun first.
+        """
         patience = self._patience * (1 if self._frames else STARTING)
         answered = threading.Event()
         watchdog = threading.Thread(target=self._watch, args=(answered, patience))
         watchdog.start()
         try:
-            images = self._exchange({"row": row.tolist(), "sensors": list(sensors)})
+            images = self._exchange({"row": row.tolist(), "sensors": list(sensors), "sunbeam": sunbeam})
         except (OSError, ValueError):
             why = " ".join(dict.fromkeys([*self._errors()[:1], *self._log_lines()[-1:]]))
             raise IpdError(self._trouble or f"Gazebo stopped after {self._frames} frames. {why}") from None

@@ -1,5 +1,6 @@
 """An SDF world, of one of this package's scenes or from the user's file."""
 
+import math
 import re
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -12,6 +13,7 @@ from ros2_ipd.errors import IpdError
 from ros2_ipd.render.mesh import SMOOTH, Geometry
 from ros2_ipd.render.scene import Scene
 from ros2_ipd.settings.rendering import Sun
+from ros2_ipd.simulators.gazebo.bridge import SUN
 from ros2_ipd.simulators.gazebo.labels import LABELS, RockLabels
 from ros2_ipd.simulators.gazebo.sdf import add, remove
 from ros2_ipd.simulators.gazebo.world_file import WorldFile, named_models
@@ -52,11 +54,15 @@ def set_light(document: Element, sun: Sun) -> None:
     world = document.find("world")
     assert world is not None
     remove(world, [*world.findall("light"), *world.findall("scene")])
-    azimuth, elevation = np.radians([sun.sun_azimuth, sun.sun_elevation])
-    towards = np.array([np.cos(azimuth) * np.cos(elevation), np.sin(azimuth) * np.cos(elevation), np.sin(elevation)])
-    light = {"cast_shadows": True, "diffuse": (1, 1, 1, 1), "specular": (0, 0, 0, 1), "direction": -towards}
-    add(world, "light", light, name="sun", type="directional")
+    light = {"cast_shadows": True, "diffuse": (1, 1, 1, 1), "specular": (0, 0, 0, 1), "direction": sunbeam(sun)}
+    add(world, "light", light, name=SUN, type="directional")
     add(world, "scene", {"ambient": [*[min(sun.ambient, 1)] * 3, 1], "background": (0, 0, 0, 1), "shadows": True})
+
+
+def sunbeam(sun: Sun) -> list[float]:
+    """The direction in which its light travels."""
+    azimuth, elevation = math.radians(sun.sun_azimuth), math.radians(sun.sun_elevation)
+    return [-math.cos(azimuth) * math.cos(elevation), -math.sin(azimuth) * math.cos(elevation), -math.sin(elevation)]
 
 
 def read_world(file: Path, rocks: str) -> World:

@@ -1,0 +1,43 @@
+"""Parameters that only a user's own simulator has, such as the density of its haze."""
+
+import numpy as np
+
+from ros2_ipd.arrays import Floats, Pixels
+from ros2_ipd.settings.twin import Fit
+from ros2_ipd.simulators import GROUND_AT_FEET, LIGHT, MATERIALS, SENSOR, albedo_of
+from ros2_ipd.tune.twin.studio import Side, Studio, Values, is_better, least_between
+
+TRIALS = 10  # for each
+DARK = 3.0  # grey levels
+
+
+def own_parameters(studio: Studio) -> list[str]:
+    known = {*LIGHT, *SENSOR, *MATERIALS, GROUND_AT_FEET}
+    return [name for name in studio.ranges if name not in known and not name.startswith(albedo_of(""))]
+
+
+def fit_own_parameters(studio: Studio, fit: Fit, _before: Values) -> Values:
+    """One after another, each over its range, by the patches' correlation, contrast and brightness."""
+    found: Values = {}
+    for name in own_parameters(studio):
+
+        def likeness(value: float, name: str = name) -> Floats:
+            return _likeness(studio, fit.changed(**found, **{name: float(value)}))
+
+        low, high = studio.ranges[name]
+        best, _ = least_between(lambda value: -likeness(value).mean(), (low, high), TRIALS)
+        if is_better(likeness(best), _likeness(studio, fit.changed(**found))):
+            found[name] = min(max(float(f"{best:.4g}"), low), high)
+    return found
+
+
+def _likeness(studio: Studio, fit: Fit) -> Floats:
+    """By rock. What all of them share in brightness is the exposure's business."""
+
+    def level_and_contrast(pictures: list[Pixels], side: Side) -> Floats:
+        cells = studio.cells(pictures, side) + DARK
+        return np.log([cells.mean(axis=1), (cells.std(axis=1) + 1) / cells.mean(axis=1)])
+
+    pictures = studio.pictures(fit)
+    level, contrast = level_and_contrast(pictures, "sim_boxes") - level_and_contrast(studio.photographs, "real_boxes")
+    return np.asarray(studio.correlations_of(pictures) - np.abs(level - np.median(level)) - np.abs(contrast))

@@ -1,0 +1,47 @@
+"""The sensor, from the pixels around the rocks."""
+
+import numpy as np
+
+from ros2_ipd.settings.rendering import Effects
+from ros2_ipd.settings.twin import Fit
+from ros2_ipd.tune.first_guess import Pictures, first_guess
+from ros2_ipd.tune.metering import automatic_effects
+from ros2_ipd.tune.space import Space
+from ros2_ipd.tune.twin.studio import Studio, Values
+
+METERINGS = 4
+EXPOSURES = (1e-3, 1e3)
+NEAR_ENOUGH = 0.03  # of the logarithm of the brightness
+HIGHLIGHTS, HEADROOM = 0.99, 230  # a quantile, and the grey level for it in a picture that effects are tried on
+DARK = 0.5  # grey levels
+
+
+def metered(studio: Studio, fit: Fit, quantile: float | None = None, level: float | None = None) -> Fit:
+    """With the exposure that makes the rocks' surroundings as bright as the real ones, or a quantile this level."""
+    if studio.given(fit, "auto_exposure"):
+        return fit
+    for _ in range(METERINGS):
+        levels = studio.levels(studio.pictures(fit))
+        found = levels.mean() if quantile is None else np.quantile(levels, quantile)
+        step = np.log(((level or studio.levels().mean()) + DARK) / (found + DARK))
+        if abs(step) < NEAR_ENOUGH:
+            break
+        exposure = studio.given(fit, "exposure") * np.exp(step * studio.given(fit, "gamma"))
+        fit = fit.changed(exposure=float(np.clip(exposure, *EXPOSURES)))
+    return fit
+
+
+def fit_sensor(studio: Studio, everything: Studio, fit: Fit) -> Values:
+    """Effects are tried on one plain picture of each photograph. `everything` shows what the camera sets itself."""
+    plain = metered(studio, fit.changed(**Effects().model_dump()), HIGHLIGHTS, HEADROOM)
+    space = Space(
+        studio.setups[0].camera.width,
+        automatic_effects(everything.photographs, everything.pictures(plain)),
+    )
+    pictures = [
+        Pictures(setup.real, picture, setup.camera.stamp, setup.around)
+        for setup, picture in zip(studio.setups, studio.pictures(plain), strict=True)
+    ]
+    found = space.effects_at(first_guess(pictures, space)).model_dump()
+    found["exposure"] = 1.0 if found["auto_exposure"] else round(found["exposure"] * studio.given(plain, "exposure"), 4)
+    return {name: value for name, value in found.items() if value != studio.given(fit, name)}

@@ -1,0 +1,121 @@
+"""The twin's pixels beside the photographs', around the paired rocks. Its cameras stay where they are."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import cv2
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from ros2_ipd.arrays import Array, Floats, Pixels
+from ros2_ipd.boxes import centres_of, sides_of
+from ros2_ipd.camera.pinhole import Camera
+from ros2_ipd.scoring.pixels import grey, patches
+from ros2_ipd.settings.twin import Fit
+from ros2_ipd.simulators import Range
+from ros2_ipd.simulators.twin import Twin
+from ros2_ipd.sources.sampling import spread
+from ros2_ipd.tune.twin.photos import Photo, render, sight
+
+Values = dict[str, float]
+Side = Literal["real_boxes", "sim_boxes"]
+CONTEXTS = (2, 4)  # a rock's patches, in sides of its box; a low sun's shadow needs the wider one
+PATCH = 24  # cells along each side
+SURROUNDINGS = 3  # sides of a box
+ROOTS = np.sqrt(np.arange(256) * 255).round().astype(np.uint8)
+"""Between the levels, which only highlights would move, and their logarithms, which noise in shadows would."""
+FLAT = 0.5  # levels: a patch with less contrast has no pattern
+SURE = 2.5  # standard errors, by which a change must be better
+WORTH_IT = 0.002  # of correlation
+UNKNOWN_SCATTER = 0.05  # of the gain from rock to rock, before any is seen
+
+
+class Setup(NamedTuple):
+    """One photograph, at the studio's size."""
+
+    photo: Photo
+    camera: Camera
+    scale: float
+    real: Pixels
+    real_boxes: Floats
+    """About the labels' centres, and as large as the simulated boxes, since people draw loosely."""
+    sim_boxes: Floats
+    ids: Array
+    around: Array
+    """The pixels in and near the paired rocks. A twin may well lack what lies further out."""
+
+
+class Studio:
+    def __init__(self, twin: Twin, setups: Sequence[Setup]) -> None:
+        self.twin, self.setups = twin, setups
+        self.ranges: Mapping[str, Range] = twin.simulator.parameters
+        self.centre = getattr(twin.simulator, "centre", (0, 0, 0))
+        self.photographs = [setup.real for setup in setups]
+        self._real = self._patterns(self.photographs, "real_boxes")
+
+    @classmethod
+    def of(cls, twin: Twin, fit: Fit, photos: Sequence[Photo], full_size: bool = False) -> "Studio":
+        setups = (_set_up(twin, fit, photo, 1.0 if full_size else photo.working_scale) for photo in photos)
+        return cls(twin, [setup for setup in setups if len(setup.ids)])
+
+    def with_few(self, count: int) -> "Studio":
+        return Studio(self.twin, spread(self.setups, count))
+
+    def given(self, fit: Fit, name: str) -> Any:
+        return getattr(self.twin.trying(fit).settings, name)
+
+    def pictures(self, fit: Fit) -> list[Pixels]:
+        return [render(self.twin, fit, setup.camera, setup.scale).image for setup in self.setups]
+
+    def correlations(self, fit: Fit) -> Floats:
+        """Of each rock's patches with the real ones."""
+        return self.correlations_of(self.pictures(fit))
+
+    def correlations_of(self, pictures: Sequence[Pixels]) -> Floats:
+        return np.asarray((self._real * self._patterns(pictures, "sim_boxes")).mean(axis=(0, 2)))
+
+    def cells(self, pictures: Sequence[Pixels], side: Side, context: int = CONTEXTS[0]) -> Floats:
+        """A row of grey levels for each rock's patch."""
+        own = zip(pictures, self.setups, strict=True)
+        return np.vstack([patches(grey(each), widened(getattr(setup, side), context), PATCH) for each, setup in own])
+
+    def levels(self, pictures: Sequence[Pixels] | None = None) -> Floats:
+        """The grey levels around the rocks, of these pictures or else of the photographs."""
+        pictures = pictures or self.photographs
+        return np.concatenate([grey(each)[setup.around] for each, setup in zip(pictures, self.setups, strict=True)])
+
+    def _patterns(self, pictures: Sequence[Pixels], side: Side) -> Floats:
+        roots = [cv2.LUT(grey(picture), ROOTS) for picture in pictures]
+        cells = np.array([self.cells(roots, side, context) for context in CONTEXTS])
+        cells -= cells.mean(axis=2, keepdims=True)
+        return np.asarray(cells / (cells.std(axis=2, keepdims=True) + FLAT))
+
+
+def is_better(new: Floats, old: Floats) -> bool:
+    """Whether the rocks' figures have risen by more than chance, and by enough to matter."""
+    gains = new - old
+    error = np.sqrt(UNKNOWN_SCATTER**2 + np.square(gains - gains.mean()).sum()) / len(gains)
+    return bool(gains.mean() > max(SURE * error, WORTH_IT))
+
+
+def least_between(misfit: Callable[[float], float], bounds: Sequence[float], trials: int) -> tuple[float, float]:
+    """Where a misfit is least, by Brent's method, and how much it is there."""
+    low, high = bounds
+    found = minimize_scalar(misfit, bounds=(low, high), options={"maxiter": trials, "xatol": (high - low) / 100})
+    return float(found.x), float(found.fun)
+
+
+def widened(xyxy: Floats, times: float) -> Floats:
+    reach = times * sides_of(xyxy) / 2
+    return np.hstack([centres_of(xyxy) - reach, centres_of(xyxy) + reach])
+
+
+def _set_up(twin: Twin, fit: Fit, photo: Photo, scale: float) -> Setup:
+    camera, view, pairs = sight(twin, fit, photo, scale)
+    real = cv2.resize(photo.real.image, view.size, interpolation=cv2.INTER_AREA)
+    sim = view.truth[pairs[:, 1]]
+    shifts = centres_of(photo.real.truth.xyxy[pairs[:, 0]]) * scale - centres_of(sim.xyxy)
+    around = np.zeros(real.shape[:2], bool)
+    for x0, y0, x1, y1 in widened(sim.xyxy, SURROUNDINGS).round().clip(0).astype(int).tolist():
+        around[y0:y1, x0:x1] = True
+    return Setup(photo, camera, scale, real, sim.xyxy + np.tile(shifts, 2), sim.xyxy, sim.ids, around)
