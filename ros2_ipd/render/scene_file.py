@@ -71,6 +71,11 @@ def load_scene(name: str, ground_at_feet: bool = False) -> Scene:
     return _build_scene(placed, ground, SHADOW_REACH if ground or _is_scene_file(path) else BOUNDING_SPHERE)
 
 
+def has_ground_at_feet(name: str) -> bool:
+    ground = _describe(_existing_path(name))[1]
+    return ground is not None and ground.height == FEET
+
+
 def scene_fingerprint(name: str) -> str:
     """Changes with all that `load_scene` reads, and not with where the files lie or with a YAML's comments."""
     if is_built_in(name):

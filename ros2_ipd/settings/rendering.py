@@ -4,11 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, model_validator
 
+from ros2_ipd.errors import IpdError
 from ros2_ipd.settings.base import Settings, numbers_in
 
 BUILT_IN, GAZEBO = "builtin", "gazebo"
+SUN_PLACE = ("sun_azimuth", "sun_elevation", "sun_distance")
 NEAREST_LAMP = 0.1  # metres from the scene's middle, where its light is 1
 
 
@@ -20,7 +22,7 @@ class Sun(Settings):
     sun_distance: float = Field(
         1000.0, gt=0, le=1e4, description="Metres. A few make it a lamp, whose light falls off."
     )
-    lamp: str = Field("", description="A lamp's 'x y z' in the scene, in metres. It replaces the three sun settings.")
+    lamp: str = Field("", description="A lamp's 'x y z' in the scene, in metres. It takes the sun's place.")
     ambient: float = Field(0.03, ge=0, description="The light in shadows, as a share of direct light.")
     lunar_reflectance: float = Field(
         0.0,
@@ -36,12 +38,20 @@ class Sun(Settings):
     hapke_h: float = Field(0.07, gt=0, le=100, description="The width of that surge.")
     hapke_theta: float = Field(23.4, ge=0, le=60, description="The mean slope of its unseen relief, in degrees.")
 
-    @field_validator("lamp")
-    @classmethod
-    def _is_a_place(cls, lamp: str) -> str:
-        if lamp:
-            numbers_in(lamp, "lamp", "x y z")
-        return lamp
+    @model_validator(mode="after")
+    def _is_in_one_place(self) -> "Sun":
+        if self.lamp:
+            numbers_in(self.lamp, "lamp", "x y z")
+            for name in SUN_PLACE:
+                if getattr(self, name) != Sun.model_fields[name].default:
+                    raise IpdError(f"The light is a lamp at {self.lamp}, so {name} cannot be set too.")
+        return self
+
+    def place(self, centre: Sequence[float]) -> list[float]:
+        """Of a sun whose angles and distance are measured from `centre`."""
+        azimuth, elevation = math.radians(self.sun_azimuth), math.radians(self.sun_elevation)
+        towards = math.cos(azimuth) * math.cos(elevation), math.sin(azimuth) * math.cos(elevation), math.sin(elevation)
+        return [middle + self.sun_distance * along for middle, along in zip(centre, towards, strict=True)]
 
     def around(self, centre: Sequence[float]) -> "Sun":
         """The same light, with a lamp's place given as the sun's angles and distance from `centre`."""

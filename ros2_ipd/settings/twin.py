@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 from ros2_ipd.errors import IpdError
 from ros2_ipd.files import read_yaml
 from ros2_ipd.settings.base import Settings, parse, refuse_unknown
-from ros2_ipd.settings.rendering import Effects, SimulatorSettings, Sun
+from ros2_ipd.settings.rendering import SUN_PLACE, Effects, SimulatorSettings, Sun
 
 FORMAT = 1
 Triple = tuple[float, float, float]
@@ -74,8 +74,8 @@ class SceneSettings(Settings):
         if not (isinstance(given, dict) and given.get("twin")) or cls.model_fields.keys() <= given.keys():
             return given
         fitted = read_twin(Path(given["twin"])).settings
-        if given.keys() & {"sun_azimuth", "sun_elevation", "sun_distance"}:
-            fitted.pop("lamp", None)
+        if given.get("lamp") or given.keys() & SUN_PLACE:  # another light in its place
+            fitted = {name: fitted[name] for name in fitted.keys() - ({*SUN_PLACE} if given.get("lamp") else {"lamp"})}
         return {name: value for name, value in fitted.items() if name in cls.model_fields} | given
 
 
@@ -106,7 +106,8 @@ def read_twin(path: Path) -> Fit:
 
 def format_twin(fit: Fit, folder: Path) -> str:
     """The text of a twin.yaml in `folder`."""
-    settings = {name: value for name, value in fit.settings.items() if value != ""}
+    defaults = {name: field.default for name, field in _Picture.model_fields.items() if name != "simulator"}
+    settings = {name: value for name, value in fit.settings.items() if value != defaults.get(name)}
     settings["scene"] = _from(folder, settings["scene"])
     module, colon, name = settings["simulator"].rpartition(":")
     settings["simulator"] = f"{_from(folder, module) if module.endswith('.py') else module}{colon}{name}"

@@ -10,7 +10,7 @@ from ros2_ipd.depth.bundle import DepthBundle
 from ros2_ipd.render.mesh import BUMP, MOTTLE
 from ros2_ipd.render.photograph import photograph, warm_up
 from ros2_ipd.render.scene import Scene
-from ros2_ipd.render.scene_file import STAIN, is_built_in, load_scene
+from ros2_ipd.render.scene_file import STAIN, has_ground_at_feet, is_built_in, load_scene
 from ros2_ipd.settings.base import parse, refuse_unknown
 from ros2_ipd.settings.rendering import BUILT_IN, Effects, Sun
 from ros2_ipd.simulators import ALBEDO, GROUND_AT_FEET, LIGHT, MATERIALS, SENSOR, Range, albedo_of
@@ -30,7 +30,7 @@ class BuiltInSimulator:
         self.centre = self._scenes[False].reach[0].tolist()
         self._rocks = {albedo_of(str(k)): k for k, mesh in enumerate(self._scenes[False].meshes) if mesh.label}
         self.parameters = LIGHT | SENSOR | MATERIALS | dict.fromkeys(self._rocks, ALBEDO)
-        if self._rocks and not is_built_in(scene):
+        if self._rocks and not (is_built_in(scene) or has_ground_at_feet(scene)):
             self.parameters[GROUND_AT_FEET] = Range(0, 1)
 
     def warm_up(self, values: Mapping[str, float]) -> None:

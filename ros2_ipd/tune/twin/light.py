@@ -1,25 +1,25 @@
 """The light, from the pixels: its direction, a lamp's distance, and the ambient share."""
 
 from itertools import product
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 
 from ros2_ipd.arrays import Floats
 from ros2_ipd.settings.twin import Fit
-from ros2_ipd.tune.twin.studio import Studio, Values, is_better, least_between
+from ros2_ipd.tune.twin.studio import DARK, Studio, Values, is_better, least_between
 
-PLACE = ("sun_azimuth", "sun_elevation", "sun_distance")
 GRID = {"sun_azimuth": np.arange(0.0, 360, 30), "sun_elevation": np.array([12.0, 30, 60])}
 FIRST_STEPS = {"sun_azimuth": 10.0, "sun_elevation": 6.0, "sun_distance": 0.5}
-"""Degrees; and for the distance, the scene's own size over it."""
+"""Degrees; and for the distance, the cameras' own over it."""
 CLOSE_ENOUGH = 0.03  # of a first step
 MOST_TRIALS = 30  # for each unknown
+LAMP_SURE = 0.7  # standard errors; a lamp that is taken for a sun comes out in the wrong direction too
 LOWEST_SUN = 0.5  # degrees
 
 TONES = np.array([0.01, 0.03, 0.06, 0.1, 0.2, 0.35, 0.5, 0.7, 0.85])  # quantiles
-DARK = 4.0  # grey levels added before a logarithm is taken
-AMBIENT_FLOOR = 0.02  # likewise
+AMBIENT_FLOOR = 0.02  # added before a logarithm is taken
 AMBIENT_TRIALS = 7
 CLEARLY = 0.7  # of the given value's misfit, which the fitted one must get under
 
@@ -36,7 +36,7 @@ def fit_place(studio: Studio, fit: Fit, before: Values) -> Values:
     if "sun_distance" in studio.ranges:
         distance = before.get("sun_distance", studio.given(fit, "sun_distance"))
         lamp = _refined(studio, fit, best | {"sun_distance": distance})
-        if is_better(with_lamp := studio.correlations(fit.changed(**lamp)), found):
+        if is_better(with_lamp := studio.correlations(fit.changed(**lamp)), found, LAMP_SURE):
             best, found = lamp, with_lamp
     return best if is_better(found, given) else {}
 
@@ -45,6 +45,7 @@ def fit_ambient(studio: Studio, fit: Fit, _before: Values) -> Values:
     """By how dark the shadows are beside the lit ground."""
     if "ambient" not in studio.ranges:
         return {}
+    studio = studio.where_alike(fit)
     wanted = _tones(studio.levels())
 
     def misfit(ambient: float) -> float:
@@ -69,7 +70,8 @@ def _best_on_grid(studio: Studio, fit: Fit, names: list[str]) -> Values:
 
 def _refined(studio: Studio, fit: Fit, start: Values) -> Values:
     """Nelder and Mead's simplex, since shadows move by whole pixels."""
-    size = float(np.median([np.linalg.norm(setup.camera.pose[:3, 3] - studio.centre) for setup in studio.setups]))
+    places = np.array([setup.camera.pose[:3, 3] for setup in studio.setups])
+    size = max(float(np.median(np.linalg.norm(places - (studio.centre or 0), axis=1))), 1.0)
 
     def place_at(steps: Floats) -> Values:
         place = {name: start[name] + step * FIRST_STEPS[name] for name, step in zip(start, steps, strict=True)}
@@ -83,11 +85,10 @@ def _refined(studio: Studio, fit: Fit, start: Values) -> Values:
             place["sun_elevation"] = max(place["sun_elevation"], LOWEST_SUN)
         return {name: round(float(np.clip(value, *studio.ranges[name])), 2) for name, value in place.items()}
 
+    def misfit(steps: Floats) -> float:
+        return -float(studio.correlations(fit.changed(**place_at(steps))).mean())
+
     simplex = np.vstack([np.zeros(len(start)), np.eye(len(start))])
-    found = minimize(
-        lambda steps: -studio.correlations(fit.changed(**place_at(steps))).mean(),
-        simplex[0],
-        method="Nelder-Mead",
-        options={"initial_simplex": simplex, "xatol": CLOSE_ENOUGH, "fatol": 1.0, "maxfev": MOST_TRIALS * len(start)},
-    )
+    options: Any = {"initial_simplex": simplex, "xatol": CLOSE_ENOUGH, "fatol": 1, "maxfev": MOST_TRIALS * len(start)}
+    found = minimize(misfit, simplex[0], method="Nelder-Mead", options=options)
     return place_at(found.x)

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from ros2_ipd.arrays import Floats, Pixels
+from ros2_ipd.arrays import Floats
 from ros2_ipd.settings.twin import Fit
 from ros2_ipd.simulators import GROUND_AT_FEET, LIGHT, MATERIALS, SENSOR, albedo_of
-from ros2_ipd.tune.twin.studio import Side, Studio, Values, is_better, least_between
+from ros2_ipd.tune.twin.studio import DARK, Studio, Values, is_better, least_between
 
 TRIALS = 10  # for each
-DARK = 3.0  # grey levels
 
 
 def own_parameters(studio: Studio) -> list[str]:
@@ -33,11 +32,8 @@ def fit_own_parameters(studio: Studio, fit: Fit, _before: Values) -> Values:
 
 def _likeness(studio: Studio, fit: Fit) -> Floats:
     """By rock. What all of them share in brightness is the exposure's business."""
-
-    def level_and_contrast(pictures: list[Pixels], side: Side) -> Floats:
-        cells = studio.cells(pictures, side) + DARK
-        return np.log([cells.mean(axis=1), (cells.std(axis=1) + 1) / cells.mean(axis=1)])
-
     pictures = studio.pictures(fit)
-    level, contrast = level_and_contrast(pictures, "sim_boxes") - level_and_contrast(studio.photographs, "real_boxes")
-    return np.asarray(studio.correlations_of(pictures) - np.abs(level - np.median(level)) - np.abs(contrast))
+    sim, real = studio.cells(pictures, "sim_boxes"), studio.cells(studio.photographs, "real_boxes")
+    level = np.log((sim.mean(axis=1) + DARK) / (real.mean(axis=1) + DARK))
+    unlike = np.abs(level - np.median(level)) + np.abs(studio.contrast_excess(pictures))
+    return np.asarray(studio.correlations_of(pictures) - unlike)

@@ -31,9 +31,10 @@ def metered(studio: Studio, fit: Fit, quantile: float | None = None, level: floa
     return fit
 
 
-def fit_sensor(studio: Studio, everything: Studio, fit: Fit) -> Values:
+def fit_sensor(studio: Studio, everything: Studio, fit: Fit, before: Values) -> Values:
     """Effects are tried on one plain picture of each photograph. `everything` shows what the camera sets itself."""
     plain = metered(studio, fit.changed(**Effects().model_dump()), HIGHLIGHTS, HEADROOM)
+    studio = studio.where_alike(metered(studio, fit.changed(**before)))
     space = Space(
         studio.setups[0].camera.width,
         automatic_effects(everything.photographs, everything.pictures(plain)),

@@ -7,21 +7,22 @@ import numpy as np
 from tqdm import tqdm
 
 from ros2_ipd.scoring.pixels import grey
-from ros2_ipd.settings.rendering import Effects
+from ros2_ipd.settings.rendering import SUN_PLACE, Effects, Sun
 from ros2_ipd.settings.twin import CameraError, Fit
 from ros2_ipd.simulators import GROUND_AT_FEET, albedo_of
 from ros2_ipd.simulators.twin import Twin
 from ros2_ipd.tune.twin.geometry import fit_camera
-from ros2_ipd.tune.twin.light import PLACE, fit_ambient, fit_place
-from ros2_ipd.tune.twin.materials import fit_albedos, fit_reflectance, fit_roughness
+from ros2_ipd.tune.twin.light import fit_ambient, fit_place
+from ros2_ipd.tune.twin.materials import fit_albedos, fit_reflectance
 from ros2_ipd.tune.twin.own_parameters import fit_own_parameters, own_parameters
 from ros2_ipd.tune.twin.photos import Photo, sight
+from ros2_ipd.tune.twin.roughness import ROUGHNESSES, fit_roughness
 from ros2_ipd.tune.twin.sensor import fit_sensor, metered
 from ros2_ipd.tune.twin.studio import Studio, Values, is_better
 
-PASSES = 2  # light, materials and sensor each bear on what the others seem to be
 FOR_LIGHT, FOR_GRAIN = 4, 3  # photographs; the second at their full size
 MORE_PAIRS = 1.15  # times those on the given ground: it buries rocks
+FARTHEST_LAMP = 100.0  # metres
 VOID = 0.3  # of the pixels around the rocks; if so many show nothing, there is no ground
 
 
@@ -45,10 +46,10 @@ def fit_steps(twin: Twin, given: Fit, photos: Sequence[Photo]) -> list[Step]:
     grounded = given.changed(**_ground_to_stand_on(twin, given, photos))
     placed, kept = fit_camera(twin, grounded, photos)
     studio = Studio.of(twin, placed, photos)
-    parts = list(_parts(studio, placed, photos))
+    parts = list(_parts(studio, placed))
     found = _fit_pixels(parts, metered(studio, placed))
 
-    steps = [Step("ground", grounded, dict(grounded.parameters), [])] if grounded != given else []
+    steps = [Step("terrain", grounded, dict(grounded.parameters), [])] if grounded != given else []
     steps.append(Step("camera", placed, _camera_changes(placed), kept))
     for name in dict.fromkeys(part.step for part in parts):
         own = [(part, values) for part, values in zip(parts, found, strict=True) if part.step == name]
@@ -60,25 +61,38 @@ def fit_steps(twin: Twin, given: Fit, photos: Sequence[Photo]) -> list[Step]:
         elif changed:  # or each step would be judged by an exposure that is yet to be fitted
             fit = metered(studio, fit)
         steps.append(Step(name, fit, _shortened(changed), kept))
-    return steps
+    return [_with_lamp(step, studio.centre) for step in steps]
 
 
-def _parts(studio: Studio, placed: Fit, photos: Sequence[Photo]) -> Iterator[_Part]:
+def _with_lamp(step: Step, centre: Sequence[float] | None) -> Step:
+    """By its place in the world, which stays right when the scene grows and its middle moves."""
+    settings = step.fit.settings
+    if centre is None or settings.get("sun_distance", np.inf) > FARTHEST_LAMP:
+        return step
+    sun = Sun.model_validate({name: settings[name] for name in settings.keys() & SUN_PLACE})
+    lamp = " ".join(f"{along:.3f}" for along in sun.place(centre))
+    fit = step.fit.changed(lamp=lamp, **{name: Sun.model_fields[name].default for name in SUN_PLACE})
+    return step._replace(
+        fit=fit, changed={"lamp": lamp, **step.changed} if step.changed.keys() & SUN_PLACE else step.changed
+    )
+
+
+def _parts(studio: Studio, placed: Fit) -> Iterator[_Part]:
     few = studio.with_few(FOR_LIGHT)
     full_size = Studio.of(studio.twin, placed, [setup.photo for setup in studio.with_few(FOR_GRAIN).setups], True)
     for step, names, fit, where in (
-        ("light", PLACE, fit_place, few),
+        ("light", SUN_PLACE, fit_place, few),
         ("light", ["ambient"], fit_ambient, few),
-        ("surface", [GROUND_AT_FEET] * (GROUND_AT_FEET not in placed.parameters), _fit_ground, studio),
+        ("terrain", [] if GROUND_AT_FEET in placed.parameters else [GROUND_AT_FEET], _fit_ground, studio),
         ("reflectance", ["lunar_reflectance", "hapke"], fit_reflectance, studio),
         ("albedo", ["rock_albedo"], fit_albedos, studio),
         ("simulator", own_parameters(studio), fit_own_parameters, few),
-        ("roughness", ["ground_roughness", "rock_roughness"], fit_roughness, full_size),
+        ("roughness", ROUGHNESSES, fit_roughness, full_size),
     ):
         if exposed := [name for name in names if name in studio.ranges]:
             yield _Part(step, exposed, fit, where)
     effects = [name for name in Effects.model_fields if studio.twin.settings.colour or not _is_of_colour(name)]
-    yield _Part("sensor", effects, lambda own, fit, _: fit_sensor(own, studio, fit), full_size)
+    yield _Part("sensor", effects, lambda own, fit, before: fit_sensor(own, studio, fit, before), full_size)
 
 
 def _is_of_colour(effect: str) -> bool:
@@ -86,9 +100,10 @@ def _is_of_colour(effect: str) -> bool:
 
 
 def _fit_pixels(parts: Sequence[_Part], start: Fit) -> list[Values]:
-    """Each part's values."""
+    """Each part's values. They bear on what the others seem to be, so there are two passes. Roughness hardly does."""
+    order = [number for number, part in enumerate(parts) if part.step != "roughness"] + list(range(len(parts)))
     found: list[Values] = [{} for _ in parts]
-    for number in tqdm(list(range(len(parts))) * PASSES, "Fitting", unit="step", disable=None, leave=False):
+    for number in tqdm(order, "Fitting", unit="step", disable=None, leave=False):
         part = parts[number]
         others = {
             name: value for other, values in enumerate(found) if other != number for name, value in values.items()

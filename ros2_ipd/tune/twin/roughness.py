@@ -1,0 +1,76 @@
+"""Fine relief, by the contrast of its grain. No bump will lie where a real one does."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import cv2
+import numpy as np
+from scipy.optimize import brentq
+
+from ros2_ipd.arrays import Array, Pixels
+from ros2_ipd.scoring.pixels import grey
+from ros2_ipd.settings.twin import Fit
+from ros2_ipd.tune.twin.studio import DARK, Studio, Values
+
+ROUGHNESSES = ("ground_roughness", "rock_roughness")
+SIGMA = 1.0  # pixels of the working size; grain lies between Gaussians of this and of twice this
+QUIET = 0.3  # the quantile of its contrast that is matched; tracks and shadows' edges lie above it
+SECOND_DIFFERENCE = np.array([1, -2, 1], np.float32) / np.sqrt(6, dtype=np.float32)  # it keeps white noise's power
+WHITE_IN_BAND = np.sqrt(0.45 / (4 * np.pi))  # of white noise, for a sigma of one pixel
+LEAST_GRAIN = 0.1  # grey levels
+FEWEST_PIXELS = 200
+TOLERANCE = 0.15  # of the logarithm of the contrast
+ROOT_TOLERANCE = 0.02  # of the root of a roughness
+
+
+def fit_roughness(studio: Studio, fit: Fit, _before: Values) -> Values:
+    if "rock_albedo" not in studio.ranges:  # which tells the rocks from the ground
+        return {}
+    found: Values = {}
+    fit = fit.changed(shot_noise=0.0, read_noise=0.0)
+    studio = studio.where_alike(fit)
+    rocks, sigma = _rock_masks(studio, fit), SIGMA * studio.setups[0].scale / studio.setups[0].photo.working_scale
+    kernel = np.ones((2 * round(2 * sigma) + 1,) * 2, np.uint8)
+    for name in ROUGHNESSES:
+        masks = [
+            setup.around & (cv2.erode((mask == (name == "rock_roughness")).astype(np.uint8), kernel) > 0)
+            for mask, setup in zip(rocks, studio.setups, strict=True)
+        ]
+        if name in studio.ranges and sum(mask.sum() for mask in masks) >= FEWEST_PIXELS:
+            found |= _matched(studio, fit, name, masks, sigma)
+    return found
+
+
+def _rock_masks(studio: Studio, fit: Fit) -> list[Array]:
+    """The pixels that change with the rocks' albedo."""
+    ends = (studio.smooth(fit).changed(rock_albedo=end) for end in studio.ranges["rock_albedo"])
+    dark, bright = map(studio.pictures, ends)
+    return [grey(one) > 2 * grey(other).astype(int) + 1 for one, other in zip(bright, dark, strict=True)]
+
+
+def _matched(studio: Studio, fit: Fit, name: str, masks: Sequence[Array], sigma: float) -> Values:
+    wanted = _contrast(studio.photographs, masks, sigma)
+
+    @cache
+    def excess(root: float | None) -> float:
+        pictures = studio.pictures(fit if root is None else fit.changed(**{name: root**2}))
+        return float(np.log(_contrast(pictures, masks, sigma) / wanted))
+
+    if abs(excess(None)) < TOLERANCE:
+        return {}
+    low, high = np.sqrt(studio.ranges[name]).tolist()
+    if excess(low) * excess(high) < 0:
+        return {name: round(float(brentq(excess, low, high, xtol=ROOT_TOLERANCE)) ** 2, 3)}
+    return {name: low**2} if 0 <= excess(low) < excess(None) - TOLERANCE else {}
+
+
+def _contrast(pictures: Sequence[Pixels], masks: Sequence[Array], sigma: float) -> float:
+    """Less the sensor's noise, and as a share of the level."""
+    samples = []
+    for picture, mask in zip(pictures, masks, strict=True):
+        plane = grey(picture).astype(np.float32)
+        fine, coarse = (cv2.GaussianBlur(plane, (0, 0), each)[mask] for each in (sigma, 2 * sigma))
+        samples.append([fine - coarse, cv2.sepFilter2D(plane, -1, SECOND_DIFFERENCE, SECOND_DIFFERENCE)[mask], coarse])
+    band, finest, level = np.abs(np.hstack(samples))
+    grain, noise = np.quantile(band, QUIET), np.quantile(finest, QUIET) * WHITE_IN_BAND / sigma
+    return float(np.sqrt(max(grain**2 - noise**2, 0) + LEAST_GRAIN**2) / (np.median(level) + DARK))
