@@ -31,6 +31,7 @@ class Light(NamedTuple):
 
     distance: float
     ambient: float
+    bounce: float
     lunar: float
     hapke: float
     hapke_gain: float
@@ -41,7 +42,7 @@ class Light(NamedTuple):
         slope = math.tan(math.radians(sun.hapke_theta))
         regolith = Regolith(sun.hapke_w, sun.hapke_b, sun.hapke_c, sun.hapke_b0, sun.hapke_h, slope)
         gain = STANDARD_INCIDENCE / hapke(regolith, STANDARD_INCIDENCE, 1.0, STANDARD_INCIDENCE) if sun.hapke else 0.0
-        return cls(sun.sun_distance, sun.ambient, sun.lunar_reflectance, sun.hapke, gain, regolith)
+        return cls(sun.sun_distance, sun.ambient, sun.bounce, sun.lunar_reflectance, sun.hapke, gain, regolith)
 
 
 @inlined
@@ -56,6 +57,12 @@ def direct(light: Light, incidence: float, emission: float, phase: float) -> flo
 @inlined
 def ambient(light: Light, emission: float) -> float:
     return light.ambient * (AMBIENT_EVEN + AMBIENT_FACING * emission)
+
+
+@inlined
+def bounced(light: Light, normal_up: float, sun_up: float) -> float:
+    """From level, lit ground, by how much of it a surface sees."""
+    return light.bounce * max(sun_up, 0.0) * (1 - normal_up) / 2
 
 
 @compiled

@@ -10,7 +10,7 @@ from ros2_ipd.render.fragments import COLUMN, FACE, PIXEL, ROW, WEIGHT, find_fra
 from ros2_ipd.render.light import Shadows
 from ros2_ipd.render.mesh import BUMP, MOTTLE, SMOOTH, TEXEL, TEXTURE, Geometry
 from ros2_ipd.render.paint import BARE, Paints, tint
-from ros2_ipd.render.reflectance import LEAST_EMISSION, Light, ambient, direct
+from ros2_ipd.render.reflectance import LEAST_EMISSION, Light, ambient, bounced, direct
 from ros2_ipd.render.vectors import TINY, Vector, cross, dot, face_normal, minus, row, store, times, unit
 
 DETAIL_FADES_AT = 1.5  # texels in a pixel
@@ -86,8 +86,9 @@ def _reflected(light: Light, to_sun: Vector, normal: Vector, view: Vector, lit: 
     """What a white surface sends towards `view`, where it sees the share `lit` of the sun."""
     nearness = 1 / math.sqrt(dot(to_sun, to_sun))
     incidence, emission = max(dot(normal, to_sun) * nearness, 0.0), max(dot(normal, view), LEAST_EMISSION)
-    sunlight = direct(light, incidence, emission, dot(view, to_sun) * nearness) * lit * (light.distance * nearness) ** 2
-    return float(sunlight + ambient(light, emission))
+    sunlight = direct(light, incidence, emission, dot(view, to_sun) * nearness) * lit
+    sunlight += bounced(light, normal[2], to_sun[2] * nearness)
+    return float(sunlight * (light.distance * nearness) ** 2 + ambient(light, emission))
 
 
 @inlined

@@ -24,6 +24,7 @@ class Sun(Settings):
     )
     lamp: str = Field("", description="A lamp's 'x y z' in the scene, in metres. It takes the sun's place.")
     ambient: float = Field(0.03, ge=0, description="The light in shadows, as a share of direct light.")
+    bounce: float = Field(0.0, ge=0, le=10, description="The share of its light that the ground throws onto rocks.")
     lunar_reflectance: float = Field(
         0.0,
         ge=0,

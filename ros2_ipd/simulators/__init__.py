@@ -17,6 +17,7 @@ LIGHT = {
     "sun_elevation": Range(0, 90),
     "sun_distance": Range(1, 1000),
     "ambient": Range(0, 1),
+    "bounce": Range(0, 1),
     "lunar_reflectance": Range(0, 1),
     "hapke": Range(0, 1),
     "hapke_w": Range(0.05, 0.95),

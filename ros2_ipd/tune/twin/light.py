@@ -1,27 +1,28 @@
 """The light, from the pixels: its direction, a lamp's distance, and the ambient share."""
 
+from functools import cache
 from itertools import product
 from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.stats import rankdata
 
 from ros2_ipd.arrays import Floats
 from ros2_ipd.settings.twin import Fit
-from ros2_ipd.tune.twin.studio import DARK, Studio, Values, is_better, least_between
+from ros2_ipd.tune.twin.sensor import metered
+from ros2_ipd.tune.twin.studio import Studio, Values, is_better
 
 GRID = {"sun_azimuth": np.arange(0.0, 360, 30), "sun_elevation": np.array([12.0, 30, 60])}
 FIRST_STEPS = {"sun_azimuth": 10.0, "sun_elevation": 6.0, "sun_distance": 0.5}
 """Degrees; and for the distance, the cameras' own over it."""
 CLOSE_ENOUGH = 0.03  # of a first step
 MOST_TRIALS = 30  # for each unknown
-LAMP_SURE = 0.7  # standard errors; a lamp that is taken for a sun comes out in the wrong direction too
+LAMP_WORTH = 0.005  # of correlation
+LAMP_SURE = 0.5  # standard errors; a lamp that is taken for a sun comes out in the wrong direction too
 LOWEST_SUN = 0.5  # degrees
 
-TONES = np.array([0.01, 0.03, 0.06, 0.1, 0.2, 0.35, 0.5, 0.7, 0.85])  # quantiles
-AMBIENT_FLOOR = 0.02  # added before a logarithm is taken
-AMBIENT_TRIALS = 7
-CLEARLY = 0.7  # of the given value's misfit, which the fitted one must get under
+FILLS = {"ambient": (0.0, 0.01, 0.03, 0.08, 0.2, 0.5), "bounce": (0.0, 0.1, 0.3)}
 
 
 def fit_place(studio: Studio, fit: Fit, before: Values) -> Values:
@@ -36,29 +37,29 @@ def fit_place(studio: Studio, fit: Fit, before: Values) -> Values:
     if "sun_distance" in studio.ranges:
         distance = before.get("sun_distance", studio.given(fit, "sun_distance"))
         lamp = _refined(studio, fit, best | {"sun_distance": distance})
-        if is_better(with_lamp := studio.correlations(fit.changed(**lamp)), found, LAMP_SURE):
+        if is_better(with_lamp := studio.correlations(fit.changed(**lamp)), found + LAMP_WORTH, LAMP_SURE):
             best, found = lamp, with_lamp
     return best if is_better(found, given) else {}
 
 
-def fit_ambient(studio: Studio, fit: Fit, _before: Values) -> Values:
-    """By how dark the shadows are beside the lit ground."""
-    if "ambient" not in studio.ranges:
+def fit_fill(studio: Studio, fit: Fit, _before: Values) -> Values:
+    """By what shows in the shadows. How bright they are says little, since a black level and a gamma set that too."""
+    real = np.sqrt(studio.cells(studio.photographs, "real_boxes"))
+    in_order, fit = np.sort(real, axis=None), metered(studio, studio.smooth(fit).changed(black_level=0.0))
+    names = [name for name in FILLS if name in studio.ranges]
+
+    @cache
+    def misfits(values: tuple[float, ...]) -> Floats:
+        """By rock, under the tone curve that gives the twin the photographs' histogram."""
+        cells = studio.cells(studio.pictures(fit.changed(**dict(zip(names, values, strict=True)))), "sim_boxes")
+        return np.asarray(np.abs(in_order[rankdata(cells).astype(int) - 1].reshape(real.shape) - real).mean(axis=1))
+
+    given = tuple(studio.given(fit, name) for name in names)
+    trials = product(*(np.unique(np.clip(FILLS[name], *studio.ranges[name])).tolist() for name in names))
+    best, typical = min(trials, key=lambda values: misfits(values).mean()), misfits(given).mean() + 1e-9
+    if not is_better(-misfits(best) / typical, -misfits(given) / typical):
         return {}
-    studio = studio.where_alike(fit)
-    wanted = _tones(studio.levels())
-
-    def misfit(ambient: float) -> float:
-        return float((_tones(studio.levels(studio.pictures(fit.changed(ambient=ambient)))) - wanted).std())
-
-    bounds = np.log(np.add(studio.ranges["ambient"], AMBIENT_FLOOR)).tolist()
-    best, least = least_between(lambda at: misfit(np.exp(at) - AMBIENT_FLOOR), bounds, AMBIENT_TRIALS)
-    is_clear = least < CLEARLY * misfit(studio.given(fit, "ambient"))
-    return {"ambient": round(float(np.exp(best)) - AMBIENT_FLOOR, 3)} if is_clear else {}
-
-
-def _tones(levels: Floats) -> Floats:
-    return np.asarray(np.log(np.quantile(levels, TONES) + DARK))
+    return {name: value for name, value, old in zip(names, best, given, strict=True) if value != old}
 
 
 def _best_on_grid(studio: Studio, fit: Fit, names: list[str]) -> Values:

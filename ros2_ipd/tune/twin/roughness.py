@@ -14,12 +14,14 @@ from ros2_ipd.tune.twin.studio import DARK, Studio, Values
 
 ROUGHNESSES = ("ground_roughness", "rock_roughness")
 SIGMA = 1.0  # pixels of the working size; grain lies between Gaussians of this and of twice this
-QUIET = 0.3  # the quantile of its contrast that is matched; tracks and shadows' edges lie above it
+PATCH_REACH = 3  # sigmas
+QUIET = 0.2  # the quantile of the patches that is matched; those with tracks or a shadow's edge lie above it
+SHADED, SATURATED = 0.4, 240  # a share of the median level, and a level; no grain shows beyond them
 SECOND_DIFFERENCE = np.array([1, -2, 1], np.float32) / np.sqrt(6, dtype=np.float32)  # it keeps white noise's power
-WHITE_IN_BAND = np.sqrt(0.45 / (4 * np.pi))  # of white noise, for a sigma of one pixel
-LEAST_GRAIN = 0.1  # grey levels
+WHITE_IN_BAND = (0.45 / (4 * np.pi)) ** 0.5  # of white noise, for a sigma of one pixel
+LEAST_GRAIN = 0.003  # of the level
 FEWEST_PIXELS = 200
-TOLERANCE = 0.15  # of the logarithm of the contrast
+TOLERANCE = 0.1  # of the logarithm of the contrast
 ROOT_TOLERANCE = 0.02  # of the root of a roughness
 
 
@@ -30,11 +32,16 @@ def fit_roughness(studio: Studio, fit: Fit, _before: Values) -> Values:
     fit = fit.changed(shot_noise=0.0, read_noise=0.0)
     studio = studio.where_alike(fit)
     rocks, sigma = _rock_masks(studio, fit), SIGMA * studio.setups[0].scale / studio.setups[0].photo.working_scale
-    kernel = np.ones((2 * round(2 * sigma) + 1,) * 2, np.uint8)
+    kernel, shaded = np.ones((2 * round(2 * sigma) + 1,) * 2, np.uint8), SHADED * np.median(studio.levels())
+    lit = [
+        setup.around & (np.minimum(*both) > shaded) & (np.maximum(*both) < SATURATED)
+        for setup, picture in zip(studio.setups, studio.pictures(studio.smooth(fit)), strict=True)
+        for both in [(cv2.blur(grey(setup.real), kernel.shape), grey(picture))]
+    ]
     for name in ROUGHNESSES:
         masks = [
-            setup.around & (cv2.erode((mask == (name == "rock_roughness")).astype(np.uint8), kernel) > 0)
-            for mask, setup in zip(rocks, studio.setups, strict=True)
+            cv2.erode((own & (rock == (name == "rock_roughness"))).astype(np.uint8), kernel) > 0
+            for rock, own in zip(rocks, lit, strict=True)
         ]
         if name in studio.ranges and sum(mask.sum() for mask in masks) >= FEWEST_PIXELS:
             found |= _matched(studio, fit, name, masks, sigma)
@@ -59,18 +66,21 @@ def _matched(studio: Studio, fit: Fit, name: str, masks: Sequence[Array], sigma:
     if abs(excess(None)) < TOLERANCE:
         return {}
     low, high = np.sqrt(studio.ranges[name]).tolist()
-    if excess(low) * excess(high) < 0:
-        return {name: round(float(brentq(excess, low, high, xtol=ROOT_TOLERANCE)) ** 2, 3)}
-    return {name: low**2} if 0 <= excess(low) < excess(None) - TOLERANCE else {}
+    if excess(low) > -TOLERANCE:
+        return {name: low**2} if excess(low) < excess(None) - TOLERANCE else {}
+    if excess(high) < 0:
+        return {}
+    return {name: round(float(brentq(excess, low, high, xtol=ROOT_TOLERANCE)) ** 2, 3)}
 
 
 def _contrast(pictures: Sequence[Pixels], masks: Sequence[Array], sigma: float) -> float:
-    """Less the sensor's noise, and as a share of the level."""
-    samples = []
+    """Of the quieter patches, less the sensor's noise, and as a share of their level."""
+    powers, side = [], 2 * round(PATCH_REACH * sigma) + 1
     for picture, mask in zip(pictures, masks, strict=True):
         plane = grey(picture).astype(np.float32)
-        fine, coarse = (cv2.GaussianBlur(plane, (0, 0), each)[mask] for each in (sigma, 2 * sigma))
-        samples.append([fine - coarse, cv2.sepFilter2D(plane, -1, SECOND_DIFFERENCE, SECOND_DIFFERENCE)[mask], coarse])
-    band, finest, level = np.abs(np.hstack(samples))
-    grain, noise = np.quantile(band, QUIET), np.quantile(finest, QUIET) * WHITE_IN_BAND / sigma
-    return float(np.sqrt(max(grain**2 - noise**2, 0) + LEAST_GRAIN**2) / (np.median(level) + DARK))
+        fine, coarse = (cv2.GaussianBlur(plane, (0, 0), each) for each in (sigma, 2 * sigma))
+        noise = cv2.sepFilter2D(plane, -1, SECOND_DIFFERENCE, SECOND_DIFFERENCE) * (WHITE_IN_BAND / sigma)
+        power = ((fine - coarse) ** 2 - noise**2) / (coarse + DARK) ** 2
+        shares = mask.astype(np.float32)
+        powers.append(cv2.blur(power * shares, (side, side))[mask] / cv2.blur(shares, (side, side))[mask])
+    return float(np.sqrt(max(np.quantile(np.concatenate(powers), QUIET), 0) + LEAST_GRAIN**2))

@@ -12,7 +12,7 @@ from ros2_ipd.settings.twin import CameraError, Fit
 from ros2_ipd.simulators import GROUND_AT_FEET, albedo_of
 from ros2_ipd.simulators.twin import Twin
 from ros2_ipd.tune.twin.geometry import fit_camera
-from ros2_ipd.tune.twin.light import fit_ambient, fit_place
+from ros2_ipd.tune.twin.light import FILLS, fit_fill, fit_place
 from ros2_ipd.tune.twin.materials import fit_albedos, fit_reflectance
 from ros2_ipd.tune.twin.own_parameters import fit_own_parameters, own_parameters
 from ros2_ipd.tune.twin.photos import Photo, sight
@@ -82,7 +82,7 @@ def _parts(studio: Studio, placed: Fit) -> Iterator[_Part]:
     full_size = Studio.of(studio.twin, placed, [setup.photo for setup in studio.with_few(FOR_GRAIN).setups], True)
     for step, names, fit, where in (
         ("light", SUN_PLACE, fit_place, few),
-        ("light", ["ambient"], fit_ambient, few),
+        ("light", list(FILLS), fit_fill, few),
         ("terrain", [] if GROUND_AT_FEET in placed.parameters else [GROUND_AT_FEET], _fit_ground, studio),
         ("reflectance", ["lunar_reflectance", "hapke"], fit_reflectance, studio),
         ("albedo", ["rock_albedo"], fit_albedos, studio),
@@ -100,10 +100,9 @@ def _is_of_colour(effect: str) -> bool:
 
 
 def _fit_pixels(parts: Sequence[_Part], start: Fit) -> list[Values]:
-    """Each part's values. They bear on what the others seem to be, so there are two passes. Roughness hardly does."""
-    order = [number for number, part in enumerate(parts) if part.step != "roughness"] + list(range(len(parts)))
+    """Each part's values. They bear on what the others seem to be, so there are two passes."""
     found: list[Values] = [{} for _ in parts]
-    for number in tqdm(order, "Fitting", unit="step", disable=None, leave=False):
+    for number in tqdm([*range(len(parts))] * 2, "Fitting", unit="step", disable=None, leave=False):
         part = parts[number]
         others = {
             name: value for other, values in enumerate(found) if other != number for name, value in values.items()
