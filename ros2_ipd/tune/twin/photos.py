@@ -13,6 +13,7 @@ from ros2_ipd.simulators.twin import Twin
 from ros2_ipd.view import View
 
 WORKING_SIDE = 640  # pixels along the longer side; most trials are rendered no larger
+WITH_SIZE = ("blur", "shot_noise", "read_noise")  # they shrink with the picture, whose larger pixels average
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +39,9 @@ class Sighting(NamedTuple):
 
 
 def render(twin: Twin, fit: Fit, camera: Camera, scale: float) -> View:
-    """For a `camera` that is `scale` times as large as the real one. Smaller pixels average the noise out."""
+    """For a `camera` that is `scale` times as large as the real one."""
     twin = twin.trying(fit)
-    scaled = {name: scale * getattr(twin.settings, name) for name in ("blur", "shot_noise", "read_noise")}
+    scaled = {name: scale * getattr(twin.settings, name) for name in WITH_SIZE}
     return twin.render(camera, twin.settings.model_copy(update=scaled))
 
 

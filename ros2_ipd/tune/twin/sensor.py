@@ -4,9 +4,11 @@ import numpy as np
 
 from ros2_ipd.settings.rendering import Effects
 from ros2_ipd.settings.twin import Fit
+from ros2_ipd.simulators import SENSOR
 from ros2_ipd.tune.first_guess import Pictures, first_guess
 from ros2_ipd.tune.metering import automatic_effects
 from ros2_ipd.tune.space import Space
+from ros2_ipd.tune.twin.photos import WITH_SIZE
 from ros2_ipd.tune.twin.studio import Studio, Values
 
 METERINGS = 4
@@ -31,7 +33,7 @@ def metered(studio: Studio, fit: Fit, quantile: float | None = None, level: floa
     return fit
 
 
-def fit_sensor(studio: Studio, everything: Studio, fit: Fit, before: Values) -> Values:
+def fit_sensor(studio: Studio, fit: Fit, before: Values, everything: Studio) -> Values:
     """Effects are tried on one plain picture of each photograph. `everything` shows what the camera sets itself."""
     plain = metered(studio, fit.changed(**Effects().model_dump()), HIGHLIGHTS, HEADROOM)
     studio = studio.where_alike(metered(studio, fit.changed(**before)))
@@ -45,4 +47,5 @@ def fit_sensor(studio: Studio, everything: Studio, fit: Fit, before: Values) -> 
     ]
     found = space.effects_at(first_guess(pictures, space)).model_dump()
     found["exposure"] = 1.0 if found["auto_exposure"] else round(found["exposure"] * studio.given(plain, "exposure"), 4)
+    found |= {name: min(round(found[name] / studio.setups[0].scale, 4), SENSOR[name].high) for name in WITH_SIZE}
     return {name: value for name, value in found.items() if value != studio.given(fit, name)}

@@ -1,29 +1,25 @@
-"""The order in which a twin is fitted."""
+"""A twin's fit, as steps that each add to the one before."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
-from ros2_ipd.scoring.pixels import grey
-from ros2_ipd.settings.rendering import SUN_PLACE, Effects, Sun
+from ros2_ipd.settings.rendering import BUILT_IN, GAZEBO, SUN_PLACE, Sun
 from ros2_ipd.settings.twin import CameraError, Fit
-from ros2_ipd.simulators import GROUND_AT_FEET, albedo_of
+from ros2_ipd.simulators import albedo_of
 from ros2_ipd.simulators.twin import Twin
 from ros2_ipd.tune.twin.geometry import fit_camera
-from ros2_ipd.tune.twin.light import FILLS, fit_fill, fit_place
-from ros2_ipd.tune.twin.materials import fit_albedos, fit_reflectance
-from ros2_ipd.tune.twin.own_parameters import fit_own_parameters, own_parameters
-from ros2_ipd.tune.twin.photos import Photo, sight
-from ros2_ipd.tune.twin.roughness import ROUGHNESSES, fit_roughness
-from ros2_ipd.tune.twin.sensor import fit_sensor, metered
-from ros2_ipd.tune.twin.studio import Studio, Values, is_better
+from ros2_ipd.tune.twin.ground import ground_to_start_on
+from ros2_ipd.tune.twin.light import GRID
+from ros2_ipd.tune.twin.photos import Photo
+from ros2_ipd.tune.twin.pixels import TURNS, Found, fit_pixels
+from ros2_ipd.tune.twin.sensor import metered
+from ros2_ipd.tune.twin.studio import Studio, Values
 
-FOR_LIGHT, FOR_GRAIN = 4, 3  # photographs; the second at their full size
-MORE_PAIRS = 1.15  # times those on the given ground: it buries rocks
 FARTHEST_LAMP = 100.0  # metres
-VOID = 0.3  # of the pixels around the rocks; if so many show nothing, there is no ground
+IN_GAZEBO = ("sensor", "ambient", "sensor")
+STEP_OF = {"place": "light", "ambient": "light"}
 
 
 class Step(NamedTuple):
@@ -34,34 +30,40 @@ class Step(NamedTuple):
     kept: list[str]
 
 
-class _Part(NamedTuple):
-    step: str
-    names: Sequence[str]
-    fit: Callable[[Studio, Fit, Values], Values]
-    """Takes the twin with every other part's values, and its own of the last pass. It omits what stays as given."""
-    studio: Studio
-
-
 def fit_steps(twin: Twin, given: Fit, photos: Sequence[Photo]) -> list[Step]:
-    grounded = given.changed(**_ground_to_stand_on(twin, given, photos))
-    placed, kept = fit_camera(twin, grounded, photos)
-    studio = Studio.of(twin, placed, photos)
-    parts = list(_parts(studio, placed))
-    found = _fit_pixels(parts, metered(studio, placed))
-
-    steps = [Step("terrain", grounded, dict(grounded.parameters), [])] if grounded != given else []
+    ground = ground_to_start_on(twin, given, photos)
+    steps = [Step("terrain", given.changed(**ground), ground, [])] if ground else []
+    placed, kept = fit_camera(twin, given.changed(**ground), photos)
     steps.append(Step("camera", placed, _camera_changes(placed), kept))
-    for name in dict.fromkeys(part.step for part in parts):
-        own = [(part, values) for part, values in zip(parts, found, strict=True) if part.step == name]
-        changed = {key: value for _, values in own for key, value in values.items()}
-        kept = [key for part, _ in own for key in part.names if key not in changed]
+
+    studio = Studio.of(twin, placed, photos)
+    is_gazebos_sun = twin.settings.simulator == GAZEBO and twin.simulator.parameters
+    found = _in_gazebo(studio, placed, photos) if is_gazebos_sun else fit_pixels(studio, placed)
+    for name in dict.fromkeys(STEP_OF.get(part, part) for part in found):
+        own = [each for part, each in found.items() if STEP_OF.get(part, part) == name]
+        changed = {key: value for each in own for key, value in each.values.items()}
         fit = steps[-1].fit.changed(**changed)
         if name == "sensor":
-            fit = placed.changed(**{key: value for values in found for key, value in values.items()})
+            fit = placed.changed(**{key: value for each in found.values() for key, value in each.values.items()})
         elif changed:  # or each step would be judged by an exposure that is yet to be fitted
             fit = metered(studio, fit)
-        steps.append(Step(name, fit, _shortened(changed), kept))
+        steps.append(Step(name, fit, _shortened(changed), [key for each in own for key in each.kept]))
     return [_with_lamp(step, studio.centre) for step in steps]
+
+
+def _in_gazebo(studio: Studio, placed: Fit, photos: Sequence[Photo]) -> dict[str, Found]:
+    """Its shadows lose the lowest few centimetres of each rock, which would pull its sun down by 10°.
+
+    So the sun is found with the built-in renderer, on the same scene.
+    """
+    stand_in = Twin(studio.twin.settings.model_copy(update={"simulator": BUILT_IN}))
+    scene = placed.changed(simulator=BUILT_IN)
+    meter = Studio.of(stand_in, scene, photos)
+    place = fit_pixels(meter, scene, [turn for turn in TURNS[:-2] if turn != "terrain"], full_size=False)[
+        "place"
+    ].values
+    sun = {name: place[name] for name in GRID if name in place}
+    return fit_pixels(studio, placed.changed(**sun), IN_GAZEBO) | {"place": Found(sun, [] if sun else list(GRID))}
 
 
 def _with_lamp(step: Step, centre: Sequence[float] | None) -> Step:
@@ -70,71 +72,9 @@ def _with_lamp(step: Step, centre: Sequence[float] | None) -> Step:
     if centre is None or settings.get("sun_distance", np.inf) > FARTHEST_LAMP:
         return step
     sun = Sun.model_validate({name: settings[name] for name in settings.keys() & SUN_PLACE})
-    lamp = " ".join(f"{along:.3f}" for along in sun.place(centre))
-    fit = step.fit.changed(lamp=lamp, **{name: Sun.model_fields[name].default for name in SUN_PLACE})
-    return step._replace(
-        fit=fit, changed={"lamp": lamp, **step.changed} if step.changed.keys() & SUN_PLACE else step.changed
-    )
-
-
-def _parts(studio: Studio, placed: Fit) -> Iterator[_Part]:
-    few = studio.with_few(FOR_LIGHT)
-    full_size = Studio.of(studio.twin, placed, [setup.photo for setup in studio.with_few(FOR_GRAIN).setups], True)
-    for step, names, fit, where in (
-        ("light", SUN_PLACE, fit_place, few),
-        ("light", list(FILLS), fit_fill, few),
-        ("terrain", [] if GROUND_AT_FEET in placed.parameters else [GROUND_AT_FEET], _fit_ground, studio),
-        ("reflectance", ["lunar_reflectance", "hapke"], fit_reflectance, studio),
-        ("albedo", ["rock_albedo"], fit_albedos, studio),
-        ("simulator", own_parameters(studio), fit_own_parameters, few),
-        ("roughness", ROUGHNESSES, fit_roughness, full_size),
-    ):
-        if exposed := [name for name in names if name in studio.ranges]:
-            yield _Part(step, exposed, fit, where)
-    effects = [name for name in Effects.model_fields if studio.twin.settings.colour or not _is_of_colour(name)]
-    yield _Part("sensor", effects, lambda own, fit, before: fit_sensor(own, studio, fit, before), full_size)
-
-
-def _is_of_colour(effect: str) -> bool:
-    return effect.endswith(("_gain", "white_balance"))
-
-
-def _fit_pixels(parts: Sequence[_Part], start: Fit) -> list[Values]:
-    """Each part's values. They bear on what the others seem to be, so there are two passes."""
-    found: list[Values] = [{} for _ in parts]
-    for number in tqdm([*range(len(parts))] * 2, "Fitting", unit="step", disable=None, leave=False):
-        part = parts[number]
-        others = {
-            name: value for other, values in enumerate(found) if other != number for name, value in values.items()
-        }
-        fit = start.changed(**others)
-        if part.step == "sensor":
-            fit = fit.changed(exposure=part.studio.twin.settings.exposure)
-        else:
-            fit = metered(part.studio, fit.changed(**found[number]))
-            fit = start.changed(**others | {"exposure": part.studio.given(fit, "exposure")})
-        found[number] = part.fit(part.studio, fit, found[number])
-    return found
-
-
-def _ground_to_stand_on(twin: Twin, fit: Fit, photos: Sequence[Photo]) -> Values:
-    """One through the rocks' feet, where the given one buries them or there is none."""
-    if GROUND_AT_FEET not in twin.simulator.parameters:
-        return {}
-    at_feet, lit = {GROUND_AT_FEET: 1.0}, fit.changed(**Effects().model_dump(), ambient=1.0)
-    given, moved = (
-        [sight(twin, each, photo, photo.working_scale) for photo in photos] for each in (lit, lit.changed(**at_feet))
-    )
-    buries = sum(len(seen.pairs) for seen in moved) > MORE_PAIRS * sum(len(seen.pairs) for seen in given)
-    voids = [
-        (grey(ours.view.image) == 0) & (grey(other.view.image) > 0) for ours, other in zip(given, moved, strict=True)
-    ]
-    return at_feet if buries or np.mean([void.mean() for void in voids]) > VOID else {}
-
-
-def _fit_ground(studio: Studio, fit: Fit, _before: Values) -> Values:
-    at_feet = {GROUND_AT_FEET: 1.0}
-    return at_feet if is_better(studio.correlations(fit.changed(**at_feet)), studio.correlations(fit)) else {}
+    lamp = {"lamp": " ".join(f"{along:.3f}" for along in sun.place(centre))}
+    fit = step.fit.changed(**lamp, **{name: Sun.model_fields[name].default for name in SUN_PLACE})
+    return step._replace(fit=fit, changed=lamp | step.changed if step.changed.keys() & SUN_PLACE else step.changed)
 
 
 def _camera_changes(fit: Fit) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from scipy.optimize import minimize_scalar
 from ros2_ipd.arrays import Array, Floats, Pixels
 from ros2_ipd.boxes import centres_of, sides_of
 from ros2_ipd.camera.pinhole import Camera
+from ros2_ipd.errors import IpdError
 from ros2_ipd.scoring.pixels import grey, patches
 from ros2_ipd.settings.twin import Fit
 from ros2_ipd.simulators import Range
@@ -56,9 +57,16 @@ class Studio:
         self._real = self._patterns(self.photographs, "real_boxes")
 
     @classmethod
-    def of(cls, twin: Twin, fit: Fit, photos: Sequence[Photo], full_size: bool = False) -> "Studio":
-        setups = (_set_up(twin, fit, photo, 1.0 if full_size else photo.working_scale) for photo in photos)
+    def of(cls, twin: Twin, fit: Fit, photos: Sequence[Photo]) -> "Studio":
+        """At the working size."""
+        setups = [_set_up(twin, fit, photo, photo.working_scale) for photo in photos]
+        if not any(len(setup.ids) for setup in setups):
+            raise IpdError("No rock pairs under the fitted camera. Is this the scene of these photographs?")
         return cls(twin, [setup for setup in setups if len(setup.ids)])
+
+    def at_full_size(self, fit: Fit) -> "Studio":
+        setups = [own if own.scale == 1 else _set_up(self.twin, fit, own.photo, 1.0) for own in self.setups]
+        return Studio(self.twin, [setup for setup in setups if len(setup.ids)] or self.setups)
 
     def with_few(self, count: int) -> "Studio":
         return Studio(self.twin, spread(self.setups, count))
