@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -13,41 +14,34 @@ import trimesh
 from measure import IPD, POLAR
 from scipy.spatial.transform import Rotation
 
-from ros2_ipd.camera.calibrated import calibration_of
-from ros2_ipd.camera.calibration import format_calibration
-from ros2_ipd.camera.poses import pose_row
-from ros2_ipd.render import Camera, optical_pose
+sys.path.append(str(Path(__file__).resolve().parents[1] / "test"))
+from polar_views import LAMPS, polar_camera, write_camera
 
 EXAMPLE = Path(__file__).resolve().parents[1] / "examples/mitsuba_simulator.py"
 # Gazebo's pictures are in sRGB and the others' are linear, so it needs less exposure to be as bright.
 SIMULATORS = {"built_in": ("builtin", 3), "gazebo": ("gazebo", 1.2), "mitsuba": (f"{EXAMPLE}:PathTracer", 3)}
-FIRST_LAMP, SECOND_LAMP = (3.594, 1.422), (4.026, -0.896)
-LAMPS = dict.fromkeys(("01_A", "01_C", "04_A", "11_A"), FIRST_LAMP) | dict.fromkeys(("04_C", "11_C"), SECOND_LAMP)
 LAMP_ELEVATION, APART = 12, 11.0  # degrees; metres
-SIZE, SCALE = (1936, 1216), 0.5
+SCALE = 0.5
 
 
 def write_views(root: Path) -> list[Path]:
     """One scene has one sun. So each view gets a copy of its terrain, turned until its lamp is at azimuth 0."""
-    views, meshes = json.loads((POLAR / "views.json").read_text()), []
+    meshes = []
     for place, (name, (lamp_x, lamp_y)) in enumerate(LAMPS.items()):
         rocks, turn = POLAR / f"meshes/terrain{name[:2]}", -np.degrees(np.arctan2(lamp_y, lamp_x))
         feet = np.median([trimesh.load(file).bounds[0, 2] for file in rocks.glob("*.obj")])
         position = [APART * (place % 2), APART * (place // 2), -feet]
         meshes.append({"file": f"{rocks}/*.obj", "label": "rock", "rpy_degrees": [0, 0, turn], "position": position})
-        moved, fitted = np.eye(4), views[name]["fitted_camera"]
+        moved = np.eye(4)
         moved[:3] = np.column_stack([Rotation.from_euler("z", turn, degrees=True).as_matrix(), position])
-        angles = np.radians([fitted[key] for key in ("yaw_deg", "pitch_down_deg", "roll_deg")])
-        camera = Camera.centred(*SIZE, fitted["focal_px"], optical_pose([fitted[axis] for axis in "xyz"], *angles))
+        camera = polar_camera(POLAR, name, "fitted")
         camera, folder = replace(camera.scaled(SCALE), pose=moved @ camera.pose), root / name
         folder.mkdir()
         shutil.copy(POLAR / f"real/labels/{name}.txt", folder)
         photograph = cv2.imread(str(next(POLAR.glob(f"real/images/{name}.*"))), cv2.IMREAD_GRAYSCALE)
         halved = cv2.resize(photograph, (camera.width, camera.height), interpolation=cv2.INTER_AREA)
         cv2.imwrite(str(folder / f"{name}.png"), halved)
-        (folder / "camera.yaml").write_text(format_calibration(calibration_of(camera)))
-        row = ",".join(map(str, [name, *pose_row(camera.pose).tolist()]))
-        (folder / "poses.csv").write_text(f"frame,x,y,z,qx,qy,qz,qw\n{row}\n")
+        write_camera(folder, name, camera)
     (root / "scene.yaml").write_text(json.dumps({"meshes": meshes, "ground": {"height": 0}}))
     return [root / name for name in LAMPS]
 

@@ -68,7 +68,7 @@ class Scene:
         self.geometry.surfaces[:, :3] *= brightness
         self._labels = np.array([mesh.label or "" for mesh in meshes])
         self._paints = paints_of(meshes)
-        self._textures = np.zeros((1, 1, 1, 3), np.float32) if textures is None else textures
+        self.textures = np.zeros((1, 1, 1, 3), np.float32) if textures is None else textures
         low, high = self.geometry.vertices.min(axis=0), self.geometry.vertices.max(axis=0)
         self.reach: tuple[Floats, float] = reach or (
             (low + high) / 2,
@@ -94,7 +94,7 @@ class Scene:
         size, lens = (camera.width, camera.height), Resampling.of(camera) if camera.lens else None
         camera, sun = lens.pinhole(camera) if lens else camera, sun.around(self.reach[0].tolist())
         geometry = self.geometry if surfaces is None else self.geometry._replace(surfaces=surfaces)
-        scene = geometry, self._textures, self._paints, Light.of(sun), self._shadows(sun, threads)
+        scene = geometry, self.textures, self._paints, Light.of(sun), self._shadows(sun, threads)
         colour, aliased = np.zeros((2, camera.height, camera.width, 3), np.float32)
         grid, targets = camera.scaled(factor).intrinsics, lens.targets if lens else None
         extents: dict[int, Floats] = defaultdict(lambda: empty_extents(len(self._labels)))

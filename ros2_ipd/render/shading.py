@@ -61,7 +61,7 @@ def shade(
         for k in range(count):
             store(normals, k, _normal(geometry, fragments[k, FACE], row(points, k), row(views, k)))
         for k in range(count):
-            lit[k] = _lit_share(shadows, minus(sun, row(points, k)), row(normals, k))
+            lit[k] = _lit_share(shadows, light.distance, minus(sun, row(points, k)), row(normals, k))
         for k in range(count):
             footprint = factor * per_x / inverse_depth[fragments[k, ROW], fragments[k, COLUMN]]  # metres in a pixel
             mesh = geometry.owner[fragments[k, FACE]]
@@ -163,7 +163,7 @@ def _detail(
 
 
 @inlined
-def _lit_share(shadows: Shadows, to_sun: Vector, normal: Vector) -> float:
+def _lit_share(shadows: Shadows, distance: float, to_sun: Vector, normal: Vector) -> float:
     """How much of the sun a point sees, from the four nearest texels of the shadow map that faces it."""
     poses, intrinsics = shadows.poses, shadows.intrinsics
     side, ahead = 0, 0.0
@@ -171,7 +171,7 @@ def _lit_share(shadows: Shadows, to_sun: Vector, normal: Vector) -> float:
         along = -dot(to_sun, (poses[other, 0, 2], poses[other, 1, 2], poses[other, 2, 2]))
         if along > ahead:
             side, ahead = other, along
-    texel = ahead / intrinsics[0]
+    texel = (distance if len(poses) == 1 else ahead) / intrinsics[0]
     away = minus(times(normal, SHADOW_BIAS * texel), to_sun)  # lifted off the surface, which would shade itself
     z = dot(away, (poses[side, 0, 2], poses[side, 1, 2], poses[side, 2, 2]))
     x = dot(away, (poses[side, 0, 0], poses[side, 1, 0], poses[side, 2, 0])) / z * intrinsics[0] + intrinsics[2]

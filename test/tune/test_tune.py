@@ -51,7 +51,7 @@ def test_a_gap_in_the_labels_is_not_mended_by_effects(ipd, tmp_path, slightly_da
     assert found["before"]["ipd"] > found["before"]["noise_floor"]
     assert found["verdict_text"].startswith("Nothing helped") and not found["helped"]
     assert found["tried"] != NEUTRAL and found["effects"] == NEUTRAL
-    assert YAML().load(tmp_path / "out/effects.yaml") == {"format": 1, **NEUTRAL}
+    assert YAML().load(tmp_path / "out/effects.yaml") == {"format": 2, **NEUTRAL}
 
 
 def test_there_is_nothing_to_mend_where_the_gap_is_within_noise(ipd, tmp_path, slightly_darker):
@@ -78,8 +78,20 @@ def test_it_cannot_win_by_blinding_the_detector(ipd, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("blurr: 1", "Did you mean 'blur'?"), ("blur: 1,5", "blur is '1,5'"), ("format: 2", "format")]
+    ("text", "cause"), [("blurr: 1", "Did you mean 'blur'?"), ("blur: 1,5", "blur is '1,5'"), ("format: 3", "format")]
 )
 def test_a_bad_effects_file(ipd, lunar, tmp_path, text, cause):
     (tmp_path / "effects.yaml").write_text(text)
     assert cause in ipd.refusal("score", *lunar, "--sim-effects", tmp_path / "effects.yaml")
+
+
+def test_effects_that_fail_look_are_not_offered(ipd, tmp_path):
+    """Each simulated picture is a negative, which no sensor mends, and the blur alone would lower the IPD."""
+    frames = render_frames(8, Effects(blur=1.5), width=320, height=200)
+    frames = [frame.changed("sim", image=255 - frame.sim.image) for frame in frames]
+    found = ipd.json("tune", *write_folders(tmp_path, frames), *NO_SEARCH)
+    assert "fail `look`" in found["verdict_text"] and found["effects"] == NEUTRAL and not found["helped"]
+
+
+def test_a_twins_settings_are_not_ignored_without_a_scene(ipd, lunar):
+    assert "Give --scene too" in ipd.refusal("tune", *lunar, "--simulator", "gazebo")

@@ -19,7 +19,8 @@ LAWS: list[Values] = [
 # In logarithms of the albedo.
 COARSE_STEPS, FINE_STEPS, BETWEEN = np.linspace(-1.5, 1.5, 7), np.linspace(-0.6, 0.6, 5), 61
 LEAST_STEP = 0.12  # a rock that differs less from the others keeps its own
-RESTRAINT = 0.03  # the correlation that a step of 1 from the others must be worth, for a rock that is seen once
+RESTRAINT = 0.03  # the correlation that a step of 1 from the others must be worth
+ALBEDO_WORTH = 0.01  # and any step; a smaller gain may come from standing in for the tone curve
 GLARE = 0.3  # the correlation that a contrast of e times the real one costs
 ALBEDO_SURE = 1.0  # standard errors
 
@@ -49,12 +50,31 @@ def fit_albedos(studio: Studio, fit: Fit, before: Values) -> Values:
     between = np.linspace(steps[0], steps[-1], BETWEEN)
     logs, likeness = start + between[:, None], curves(between)
     common = float(np.median(logs[likeness.argmax(axis=0), np.arange(len(names))]))
-    common = common if abs(common) > LEAST_STEP else 0.0
-    best = (likeness - RESTRAINT / seen * (logs - common) ** 2).argmax(axis=0)
-    own = dict(zip(names, logs[best, np.arange(len(names))] - common, strict=True)) | {"rock_albedo": common}
-    stand_out = {name: log for name, log in own.items() if abs(log) > LEAST_STEP and name in studio.ranges}
-    found = {name: float(np.exp(log).round(3).clip(*studio.ranges[name])) for name, log in stand_out.items()}
-    return found if is_better(_likeness(studio, fit.changed(**found)), _likeness(studio, fit), ALBEDO_SURE) else {}
+    found: Values = {}
+    given = _likeness(studio, fit)
+    if abs(common) > LEAST_STEP:
+        shared = {"rock_albedo": _factor(studio, "rock_albedo", common)}
+        if is_better(with_shared := _likeness(studio, fit.changed(**shared)), given + ALBEDO_WORTH, ALBEDO_SURE):
+            found, given = shared, with_shared
+    apart = logs - np.log(found.get("rock_albedo", 1))
+    best, usual, each = (
+        (likeness - RESTRAINT * apart**2).argmax(axis=0),
+        np.abs(apart).argmin(axis=0),
+        range(len(names)),
+    )
+    stands_out = (likeness[best, each] > likeness[usual, each] + ALBEDO_WORTH) & (
+        np.abs(apart[best, each]) > LEAST_STEP
+    )
+    own = {
+        names[rock]: _factor(studio, names[rock], apart[best[rock], rock])
+        for rock in np.flatnonzero(stands_out)
+        if names[rock] in studio.ranges
+    }
+    return found | own if is_better(_likeness(studio, fit.changed(**found | own)), given, ALBEDO_SURE) else found
+
+
+def _factor(studio: Studio, name: str, log: float) -> float:
+    return float(np.exp(log).round(3).clip(*studio.ranges[name]))
 
 
 def _likeness(studio: Studio, fit: Fit) -> Floats:

@@ -19,9 +19,9 @@ from ros2_ipd.tune.twin.studio import Studio, Values
 
 FOR_LIGHT, FOR_GRAIN = 4, 3  # photographs
 TURNS = (
-    *("place", "sensor"),
-    *("place", "ambient", "terrain", "reflectance", "albedo", "simulator", "roughness", "sensor"),
-    *("place", "ambient", "albedo", "simulator", "roughness", "sensor"),
+    *("place", "ambient", "roughness", "sensor"),
+    *("place", "ambient", "terrain", "reflectance", "albedo", "simulator", "sensor"),
+    *("place", "ambient", "albedo", "roughness", "sensor"),
 )
 AT_FULL_SIZE = 2  # the last turns
 OF_COLOUR = ("red_gain", "blue_gain", "auto_white_balance")

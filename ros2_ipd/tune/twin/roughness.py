@@ -1,4 +1,4 @@
-"""Fine relief, by the contrast of its grain. No bump will lie where a real one does."""
+"""Fine relief, by the contrast of its grain."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -15,11 +15,12 @@ from ros2_ipd.tune.twin.studio import DARK, Studio, Values
 ROUGHNESSES = ("ground_roughness", "rock_roughness")
 SIGMA = 1.0  # pixels of the working size; grain lies between Gaussians of this and of twice this
 PATCH_REACH = 3  # sigmas
-QUIET = 0.2  # the quantile of the patches that is matched; those with tracks or a shadow's edge lie above it
+QUIET = 0.15  # the quantile of the patches that is matched; those with tracks or a shadow's edge lie above it
 SHADED, SATURATED = 0.4, 240  # a share of the median level, and a level; no grain shows beyond them
 SECOND_DIFFERENCE = np.array([1, -2, 1], np.float32) / np.sqrt(6, dtype=np.float32)  # it keeps white noise's power
 WHITE_IN_BAND = (0.45 / (4 * np.pi)) ** 0.5  # of white noise, for a sigma of one pixel
 LEAST_GRAIN = 0.003  # of the level
+STAND_IN = 0.6  # of the roughness that would match
 FEWEST_PIXELS = 200
 TOLERANCE = 0.1  # of the logarithm of the contrast
 ROOT_TOLERANCE = 0.02  # of the root of a roughness
@@ -44,7 +45,7 @@ def fit_roughness(studio: Studio, fit: Fit, _before: Values) -> Values:
             for rock, own in zip(rocks, lit, strict=True)
         ]
         if name in studio.ranges and sum(mask.sum() for mask in masks) >= FEWEST_PIXELS:
-            found |= _matched(studio, fit, name, masks, sigma)
+            found |= _restrained(studio, fit, name, _matched(studio, fit, name, masks, sigma))
     return found
 
 
@@ -71,6 +72,16 @@ def _matched(studio: Studio, fit: Fit, name: str, masks: Sequence[Array], sigma:
     if excess(high) < 0:
         return {}
     return {name: round(float(brentq(excess, low, high, xtol=ROOT_TOLERANCE)) ** 2, 3)}
+
+
+def _restrained(studio: Studio, fit: Fit, name: str, matched: Values) -> Values:
+    """Bumps that only stand in for the real ones make each rock's patch less like its own. They get less contrast."""
+    if not matched.get(name):
+        return matched
+    rough, smooth = (
+        studio.correlations_of(studio.pictures(fit.changed(**{name: each}))) for each in (matched[name], 0)
+    )
+    return matched if rough.mean() > smooth.mean() else {name: round(STAND_IN * matched[name], 3)}
 
 
 def _contrast(pictures: Sequence[Pixels], masks: Sequence[Array], sigma: float) -> float:
