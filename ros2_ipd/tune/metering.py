@@ -9,7 +9,7 @@ from ros2_ipd.camera.sensor import METERED
 from ros2_ipd.settings.rendering import Effects
 
 FEWEST_FRAMES = 4
-STEADIER = 0.4  # a figure is held steady if it varies by less than this share of its ratio to the simulated one,
+STEADIER = 0.6  # a figure is held steady if it varies by less than this share of its ratio to the simulated one,
 NOTICEABLE = 0.03  # and that varies by this much, in its logarithm
 DARK = 0.5  # grey levels
 

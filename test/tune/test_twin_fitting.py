@@ -16,6 +16,7 @@ from ros2_ipd.cli import main
 
 POSITION, ANGLES = (0.04, -0.03, 0.05), (1.0, -1.5, 2.0)
 SUN = {"sun_azimuth": 250.0, "sun_elevation": 18.0}
+ALBEDOS = {"albedo_20": 0.4, "albedo_7": 2.0}
 SMALL = ("--image-size", 320)
 HAZY = """
 import numpy as np
@@ -58,7 +59,7 @@ def fitted(scene):
         return replace(misplaced(camera), fx=camera.fx * 0.93, fy=camera.fy * 0.93, lens=Lens.of("", [-0.12]))
 
     hidden = {"lamp": "4 -3 1.6", "colour": True, "auto_exposure": 0.3, "red_gain": 1.3, "blur": 0.8}
-    reality = Reality(scene, true_camera, {"albedo_3": 0.4, "albedo_7": 2.0}, **hidden)
+    reality = Reality(scene, true_camera, ALBEDOS, **hidden)
     visit, out = reality.visit(scene.parent / "visit", jumping(24)), scene.parent / "fitted"
     assert main(list(map(str, ["tune", visit, "--scene", scene, "--out", out, *SMALL]))) == 0
     return visit, out
@@ -71,7 +72,7 @@ def test_what_is_hidden_is_found_and_the_rest_is_left(fitted):
     assert (twin["camera"]["focal_scale"], twin["camera"]["k1"]) == pytest.approx((0.93, -0.12), abs=0.006)
     assert np.array(twin["lamp"].split(), float) == pytest.approx((4, -3, 1.6), abs=0.3)
     assert (twin["auto_exposure"], twin["red_gain"], twin["blur"]) == pytest.approx((0.3, 1.3, 0.8), rel=0.15)
-    assert twin["parameters"] == pytest.approx({"albedo_3": 0.4, "albedo_7": 2.0}, rel=0.2)
+    assert twin["parameters"] == pytest.approx(ALBEDOS, rel=0.2)
     assert {"hapke", "ground_roughness", "blue_gain"} <= {name for rung in ladder["rungs"] for name in rung["kept"]}
     assert not set(ladder["fit_frames"]) & set(ladder["held_out_frames"]) and len(ladder["held_out_frames"]) == 12
     before, after = ladder["before"], ladder["after"]
@@ -124,7 +125,7 @@ def test_the_nodes_take_a_twin_alone(ipd, fitted, ros, tmp_path):
     [
         ("format: 1", "format: 2", "not in format 1"),
         ("blur:", "blurr:", "Did you mean 'blur'?"),
-        ("albedo_3:", "albedo_99:", "no parameter of builtin"),
+        ("albedo_7:", "albedo_99:", "no parameter of builtin"),
         ("../yard.yaml", "../rocks", "may be another rock's"),
         ("colour: true", "colour: true\nsun_azimuth: 3", "sun_azimuth cannot be set too"),
     ],

@@ -38,6 +38,8 @@ LEAST_NOISE = 0.15  # of the expected errors: two renderers' boxes differ by so 
 PRIOR_PAIRS = 2  # the weight of the expected errors in the noise, against that of what the fit leaves
 FEWEST_ROCKS, MOST_ROUNDS = 3, 5
 SETTLED = 0.0005  # of the picture's width: how far the last round moved a typical rock
+SLACK = 5.0  # by so much may a plainer model's misfit be under the richest one's, which is solved less exactly
+GOOD_ENOUGH = 1e-5  # of the misfit, as a step's gain
 LOST = 100.0  # errors, for a rock behind the camera
 
 
@@ -75,12 +77,19 @@ def _simplest_that_fits(frames: Sequence[Landmarks], start: Floats, lenses: Sequ
     left = np.median(np.abs(richest.misfits)) / 0.6745 * np.sqrt(richest.misfits.size / max(spare, 1))
     noise = max(np.sqrt((PRIOR_PAIRS + spare * left**2) / (PRIOR_PAIRS + spare)), LEAST_NOISE)
 
-    def cost(solution: _Solution) -> float:
-        price = sum(chdtri(len(start[PLACES[group]]), BY_CHANCE) for group in solution.groups)
-        return float(OUTLYING**2 * np.log1p((solution.misfits / (OUTLYING * noise)) ** 2).sum() + price)
+    def price(groups: Sequence[str]) -> float:
+        return float(sum(chdtri(len(start[PLACES[group]]), BY_CHANCE) for group in groups))
 
-    solutions = (_solve(frames, pose + lens, richest.unknowns, noise) for pose, lens in product(poses, lenses))
-    return next(solution for solution in sorted(solutions, key=cost) if _can_be_rendered(frames, solution))
+    def misfit(solution: _Solution) -> float:
+        return float(OUTLYING**2 * np.log1p((solution.misfits / (OUTLYING * noise)) ** 2).sum())
+
+    costs: list[tuple[float, _Solution]] = []
+    for pose, lens in product(poses, lenses):
+        if all(cost > price(pose + lens) + misfit(richest) - SLACK for cost, _ in costs):  # or it could not win
+            solution = _solve(frames, pose + lens, richest.unknowns, noise)
+            if _can_be_rendered(frames, solution):
+                costs.append((misfit(solution) + price(solution.groups), solution))
+    return min(costs, key=lambda each: each[0])[1]
 
 
 def _solve(frames: Sequence[Landmarks], groups: tuple[str, ...], start: Floats, noise: float) -> _Solution:
@@ -103,7 +112,7 @@ def _solve(frames: Sequence[Landmarks], groups: tuple[str, ...], start: Floats, 
     if free.any():
         # Near the answer a few wrong pairs must not count, and far from it no pair may be taken for one.
         for loss in ("soft_l1", "cauchy"):
-            steps = least_squares(with_prior, steps, loss=loss, f_scale=OUTLYING).x
+            steps = least_squares(with_prior, steps, loss=loss, f_scale=OUTLYING, ftol=GOOD_ENOUGH).x
     return _Solution(groups, unknowns_at(steps), misfits(steps))
 
 

@@ -16,7 +16,7 @@ from ros2_ipd.tune.twin.studio import Studio, Values, is_better
 GRID = {"sun_azimuth": np.arange(0.0, 360, 30), "sun_elevation": np.array([12.0, 30, 60])}
 FIRST_STEPS = {"sun_azimuth": 10.0, "sun_elevation": 6.0, "sun_distance": 0.5, "bounce": 0.2}
 """The distance moves in the cameras' own distance over it."""
-CLOSE_ENOUGH = 0.04  # of a first step
+CLOSELY, ROUGHLY = 0.04, 0.15  # of a first step
 MOST_TRIALS = 25  # for each unknown
 LOWEST_SUN = 0.5  # degrees
 # A lamp that is taken for a sun, or a bounce that is overlooked, bends the direction. So little evidence will do.
@@ -31,7 +31,7 @@ def fit_place(studio: Studio, fit: Fit, before: Values) -> Values:
     angles = [name for name in GRID if name in studio.ranges]
     if not angles:
         return {}
-    best = _refined(studio, fit, before or _best_on_grid(studio, fit, angles))
+    best = _refined(studio, fit, before or _best_on_grid(studio, fit, angles), CLOSELY if before else ROUGHLY)
     found = studio.correlations(fit.changed(**best))
     for name, worth in EXTRAS.items():
         if name in best:
@@ -71,7 +71,7 @@ def _best_on_grid(studio: Studio, fit: Fit, names: list[str]) -> Values:
     return max(places, key=lambda place: studio.correlations(fit.changed(**place)).mean())
 
 
-def _refined(studio: Studio, fit: Fit, start: Values) -> Values:
+def _refined(studio: Studio, fit: Fit, start: Values, within: float = ROUGHLY) -> Values:
     """Nelder and Mead's simplex, since shadows move by whole pixels."""
     places = np.array([setup.camera.pose[:3, 3] for setup in studio.setups])
     size = max(float(np.median(np.linalg.norm(places - (studio.centre or 0), axis=1))), 1.0)
@@ -92,5 +92,5 @@ def _refined(studio: Studio, fit: Fit, start: Values) -> Values:
         return -float(studio.correlations(fit.changed(**place_at(steps))).mean())
 
     simplex = np.vstack([np.zeros(len(start)), np.eye(len(start))])
-    options: Any = {"initial_simplex": simplex, "xatol": CLOSE_ENOUGH, "fatol": 1, "maxfev": MOST_TRIALS * len(start)}
+    options: Any = {"initial_simplex": simplex, "xatol": within, "fatol": 1, "maxfev": MOST_TRIALS * len(start)}
     return place_at(minimize(misfit, simplex[0], method="Nelder-Mead", options=options).x)

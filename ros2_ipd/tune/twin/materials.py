@@ -21,6 +21,7 @@ COARSE_STEPS, FINE_STEPS, BETWEEN = np.linspace(-1.5, 1.5, 7), np.linspace(-0.6,
 LEAST_STEP = 0.12  # a rock that differs less from the others keeps its own
 RESTRAINT = 0.03  # the correlation that a step of 1 from the others must be worth
 ALBEDO_WORTH = 0.01  # and any step; a smaller gain may come from standing in for the tone curve
+CLOSE_UP = (1.25, 2.0)  # patches, in sides of a box
 GLARE = 0.3  # the correlation that a contrast of e times the real one costs
 ALBEDO_SURE = 1.0  # standard errors
 
@@ -70,7 +71,11 @@ def fit_albedos(studio: Studio, fit: Fit, before: Values) -> Values:
         for rock in np.flatnonzero(stands_out)
         if names[rock] in studio.ranges
     }
-    return found | own if is_better(_likeness(studio, fit.changed(**found | own)), given, ALBEDO_SURE) else found
+    # A rock may have seemed to gain by what was tried on its neighbour, so each must gain again now.
+    gains = np.bincount(sightings, _likeness(studio, fit.changed(**found | own)) - given) / seen
+    return found | {
+        name: own[name] for name, gain in zip(names, gains, strict=True) if name in own and gain > ALBEDO_WORTH
+    }
 
 
 def _factor(studio: Studio, name: str, log: float) -> float:
@@ -80,4 +85,6 @@ def _factor(studio: Studio, name: str, log: float) -> float:
 def _likeness(studio: Studio, fit: Fit) -> Floats:
     """Correlation alone would let a rock outshine the real one. Less contrast may come from the missing bumps."""
     pictures = studio.pictures(studio.smooth(fit))
-    return np.asarray(studio.correlations_of(pictures) - GLARE * studio.contrast_excess(pictures).clip(0) ** 2)
+    return np.asarray(
+        studio.correlations_of(pictures, CLOSE_UP) - GLARE * studio.contrast_excess(pictures).clip(0) ** 2
+    )

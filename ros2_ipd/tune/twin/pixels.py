@@ -19,7 +19,7 @@ from ros2_ipd.tune.twin.studio import Studio, Values
 
 FOR_LIGHT, FOR_GRAIN = 4, 3  # photographs
 TURNS = (
-    *("place", "ambient", "roughness", "sensor"),
+    *("place", "ambient", "simulator", "roughness", "sensor"),
     *("place", "ambient", "terrain", "reflectance", "albedo", "simulator", "sensor"),
     *("place", "ambient", "albedo", "roughness", "sensor"),
 )

@@ -1,6 +1,7 @@
 """The twin's pixels beside the photographs', around the paired rocks. Its cameras stay where they are."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from typing import Any, Literal, NamedTuple
 
 import cv2
@@ -54,7 +55,7 @@ class Studio:
         self.ranges: Mapping[str, Range] = twin.simulator.parameters
         self.centre: Sequence[float] | None = getattr(twin.simulator, "centre", None)
         self.photographs = [setup.real for setup in setups]
-        self._real = self._patterns(self.photographs, "real_boxes")
+        self._real_patterns = cache(partial(self._patterns, self.photographs, "real_boxes"))
 
     @classmethod
     def of(cls, twin: Twin, fit: Fit, photos: Sequence[Photo]) -> "Studio":
@@ -86,8 +87,10 @@ class Studio:
         """Of each rock's patches with the real ones."""
         return self.correlations_of(self.pictures(self.smooth(fit)))
 
-    def correlations_of(self, pictures: Sequence[Pixels]) -> Floats:
-        return np.asarray((self._real * self._patterns(pictures, "sim_boxes")).mean(axis=(0, 2)))
+    def correlations_of(self, pictures: Sequence[Pixels], contexts: tuple[float, ...] = CONTEXTS) -> Floats:
+        return np.asarray(
+            (self._real_patterns(contexts) * self._patterns(pictures, "sim_boxes", contexts)).mean(axis=(0, 2))
+        )
 
     def contrast_excess(self, pictures: Sequence[Pixels]) -> Floats:
         """The logarithm of each rock's contrast with its surroundings, over the real one's."""
@@ -95,7 +98,7 @@ class Studio:
         ours, theirs = ((cells.std(axis=1) + FLAT) / (cells.mean(axis=1) + DARK) for cells in (sim, real))
         return np.asarray(np.log(ours / theirs))
 
-    def cells(self, pictures: Sequence[Pixels], side: Side, context: int = CONTEXTS[0]) -> Floats:
+    def cells(self, pictures: Sequence[Pixels], side: Side, context: float = CONTEXTS[0]) -> Floats:
         """A row of grey levels for each rock's patch."""
         own = zip(pictures, self.setups, strict=True)
         return np.vstack([patches(grey(each), widened(getattr(setup, side), context), PATCH) for each, setup in own])
@@ -118,9 +121,9 @@ class Studio:
         pictures = pictures or self.photographs
         return np.concatenate([grey(each)[setup.around] for each, setup in zip(pictures, self.setups, strict=True)])
 
-    def _patterns(self, pictures: Sequence[Pixels], side: Side) -> Floats:
+    def _patterns(self, pictures: Sequence[Pixels], side: Side, contexts: tuple[float, ...]) -> Floats:
         roots = [cv2.LUT(grey(picture), ROOTS) for picture in pictures]
-        cells = np.array([self.cells(roots, side, context) for context in CONTEXTS])
+        cells = np.array([self.cells(roots, side, context) for context in contexts])
         cells -= cells.mean(axis=2, keepdims=True)
         return np.asarray(cells / (cells.std(axis=2, keepdims=True) + FLAT))
 
