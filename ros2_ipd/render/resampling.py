@@ -14,19 +14,18 @@ from ros2_ipd.arrays import Array, Floats, Ints
 from ros2_ipd.boxes import Boxes, centres_of, is_inside, sides_of
 from ros2_ipd.camera.lens import WIDEST_ANGLE, Lens
 from ros2_ipd.camera.pinhole import Camera
-from ros2_ipd.compiled import compiled
 from ros2_ipd.cores import CORES
 from ros2_ipd.depth.bundle import DepthBundle
-from ros2_ipd.depth.fold import INVERSE, KEPT, SLOPE_STEP, fold
+from ros2_ipd.depth.warp import warp_rows
 from ros2_ipd.errors import IpdError
 from ros2_ipd.limits import check_grid
-from ros2_ipd.render.raster import BAND_SAMPLES
 
 MOST_BLIND = 0.05  # of a picture: corners that the lens's model does not reach, which are black
 MORE_PIXELS = 1.1  # in the pinhole picture than in the finished one, unless that would make its middle
 COARSEST = 0.8  # less than this share as fine
 MARGIN = 2  # pixels, for the cubic filter
 OUTLINE_POINTS = 256
+SAMPLES_AT_ONCE = 2**20
 NOWHERE = -9.0
 
 
@@ -91,14 +90,12 @@ class Resampling:
         return replace(boxes[rows], xyxy=np.hstack([np.nanmin(points, axis=1), np.nanmax(points, axis=1)]))
 
     def bundle(self, pinhole: DepthBundle, threads: int = CORES) -> DepthBundle:
-        """A sample lies on one pinhole pixel's plane, or is the nearest of its samples. So no depths are blended."""
         factor, height = pinhole.factor, self._camera.height
-        sample_rows = (pinhole.kept.cumsum() - 1).reshape(pinhole.shape)
-        rows = max(1, BAND_SAMPLES // (self._camera.width * factor**2))
+        old = pinhole.planes, pinhole.kept_samples, (pinhole.kept.cumsum() - 1).reshape(pinhole.shape)
+        rows = max(1, SAMPLES_AT_ONCE // (self._camera.width * factor**2))
 
         def band(top: int) -> tuple[Ints, Ints]:
-            corners = self._sources[top : top + rows + 1]
-            return fold(_gather(corners, pinhole.planes, pinhole.kept_samples, sample_rows, factor, INVERSE), factor)
+            return warp_rows(self._sources[top : top + rows + 1], *old, factor)
 
         with ThreadPoolExecutor(threads) as pool:
             return DepthBundle.from_bands(list(pool.map(band, range(0, height, rows))), factor)
@@ -118,31 +115,3 @@ def _resampling(width: int, height: int, intrinsics: tuple[float, float, float, 
 def _corner_grid(camera: Camera) -> tuple[Floats, Floats]:
     u, v = np.meshgrid(np.arange(camera.width + 1.0), np.arange(camera.height + 1.0))
     return u, v
-
-
-@compiled
-def _gather(corners: Floats, planes: Ints, kept: Ints, sample_rows: Ints, factor: int, inverse: Floats) -> Floats:
-    """The inverse depth of each sample of the pixels between these rows of corners."""
-    rows, width = corners.shape[0] - 1, corners.shape[1] - 1
-    samples = np.zeros((rows * factor, width * factor), np.float32)
-    slopes = planes.view(np.int16)
-    for v in range(rows):
-        for u in range(width):
-            left, top = corners[v, u, 0], corners[v, u, 1]
-            x_across, y_across = (corners[v, u + 1, 0] - left) / factor, (corners[v, u + 1, 1] - top) / factor
-            x_down, y_down = (corners[v + 1, u, 0] - left) / factor, (corners[v + 1, u, 1] - top) / factor
-            if math.isnan(x_across + x_down + corners[v + 1, u + 1, 0]):
-                continue
-            for i in range(factor):
-                for j in range(factor):
-                    x = left + (j + 0.5) * x_across + (i + 0.5) * x_down
-                    y = top + (j + 0.5) * y_across + (i + 0.5) * y_down
-                    column, row = np.uint64(min(x, planes.shape[1] - 1)), np.uint64(min(y, planes.shape[0] - 1))
-                    x, y = min(x - column, 0.999), min(y - row, 0.999)
-                    if planes[row, column, 1] == KEPT:
-                        value = inverse[kept[sample_rows[row, column], int(y * factor) * factor + int(x * factor)]]
-                    else:
-                        tilt = slopes[row, column, 1] * (x - 0.5) + slopes[row, column, 2] * (y - 0.5)
-                        value = inverse[planes[row, column, 0]] * (1 + SLOPE_STEP * tilt)
-                    samples[np.uint64(v * factor + i), np.uint64(u * factor + j)] = value
-    return samples

@@ -19,7 +19,7 @@ LAWS: list[Values] = [
 # In logarithms of the albedo.
 COARSE_STEPS, FINE_STEPS, BETWEEN = np.linspace(-1.5, 1.5, 7), np.linspace(-0.6, 0.6, 5), 61
 LEAST_STEP = 0.12  # a rock that differs less from the others keeps its own
-RESTRAINT = 0.03  # the correlation that a step of 1 from the others must be worth
+RESTRAINT = 0.03  # the correlation that a step of 1 from the others must be worth, for a rock seen once
 ALBEDO_WORTH = 0.01  # and any step; a smaller gain may come from standing in for the tone curve
 CLOSE_UP = (1.25, 2.0)  # patches, in sides of a box
 GLARE = 0.3  # the correlation that a contrast of e times the real one costs
@@ -59,7 +59,7 @@ def fit_albedos(studio: Studio, fit: Fit, before: Values) -> Values:
             found, given = shared, with_shared
     apart = logs - np.log(found.get("rock_albedo", 1))
     best, usual, each = (
-        (likeness - RESTRAINT * apart**2).argmax(axis=0),
+        (likeness - RESTRAINT / seen * apart**2).argmax(axis=0),
         np.abs(apart).argmin(axis=0),
         range(len(names)),
     )
