@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from io import StringIO
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,33 +16,12 @@ from ros2_ipd.fingerprint import file_fingerprint, fingerprint
 from ros2_ipd.limits import MAX_MESH_BYTES, MAX_PIXELS
 from ros2_ipd.render.mesh import Mesh, Surface
 from ros2_ipd.render.paint import LINEAR, UNTEXTURED, Paint, Painted, mean_colour
+from ros2_ipd.render.side_files import SideFiles
 from ros2_ipd.text import printable
 
 SUFFIXES = (".obj", ".ply", ".stl", ".glb", ".gltf")
 NAMES_A_SIDE_FILE = re.compile(rb'mtllib|(?i:texturefile)|"uri"')
 logger = logging.getLogger(__name__)
-
-
-class _SideFiles:
-    """Gives trimesh the materials, textures and buffers that a mesh names, and remembers them."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folders = [folder]
-        self.found: list[bytes] = []
-        self.missing: list[str] = []
-
-    def get(self, name: str) -> bytes:
-        """A path from another machine is looked for beside the mesh."""
-        named = PureWindowsPath(name.strip().strip('"'))
-        for file in (folder / own for folder in self._folders for own in (named.as_posix(), named.name)):
-            if file.is_file():
-                self._folders.append(file.parent)  # a material names its textures from where it lies
-                self.found.append(file.read_bytes())
-                return self.found[-1]
-        self.missing.append(name)
-        raise FileNotFoundError(name)
-
-    __getitem__ = get
 
 
 class _Part(NamedTuple):
@@ -57,10 +36,10 @@ class _Part(NamedTuple):
 
 def read_mesh(path: Path, surface: Surface = Surface(), label: str | None = None, painted: bool = True) -> Mesh:  # noqa: B008
     """All of a file's triangles as one mesh. If it is `painted`, its own colours and textures replace the surface's."""
-    side_files = _SideFiles(path.parent)
+    side_files = SideFiles(path.parent)
     parts = _read_parts(path, side_files, painted)
-    if side_files.missing:
-        logger.warning(printable(f"{path} is rendered without {side_files.missing[0]}, which is not there."))
+    for name in dict.fromkeys(side_files.unread):
+        logger.warning(printable(f"{path} is rendered without {name}, which is missing or cannot be read."))
     offsets = np.cumsum([0, *(len(part.vertices) for part in parts)])
     vertices = np.concatenate([part.vertices for part in parts])
     faces = np.concatenate([part.faces + offset for part, offset in zip(parts, offsets, strict=False)], dtype=np.int32)
@@ -75,7 +54,7 @@ def read_mesh(path: Path, surface: Surface = Surface(), label: str | None = None
 def mesh_fingerprint(path: Path) -> str:
     """Of a mesh file, and of the materials, textures and buffers that it keeps beside it."""
     _check_file(path)
-    side_files = _SideFiles(path.parent)
+    side_files = SideFiles(path.parent)
     if NAMES_A_SIDE_FILE.search(path.read_bytes()):
         _read_parts(path, side_files, painted=True)
     return fingerprint([file_fingerprint(path), *side_files.found])
@@ -89,9 +68,10 @@ def _check_file(path: Path) -> None:
         raise IpdError(f"{path} is over the limit of {MAX_MESH_BYTES:,} bytes. Simplify it.")
 
 
-def _read_parts(path: Path, side_files: _SideFiles, painted: bool) -> list[_Part]:
+def _read_parts(path: Path, side_files: SideFiles, painted: bool) -> list[_Part]:
     import trimesh
 
+    logging.getLogger("trimesh").setLevel(logging.ERROR)  # it would print a traceback for a missing texture
     _check_file(path)
     kind = path.suffix.lower()[1:]
     source: Any = path
@@ -127,9 +107,9 @@ def _part(mesh: Any, pose: Floats, painted: bool, is_linear: bool) -> _Part:
     if visual.kind == "face":  # each gets corners of its own
         colours = albedos[visual.face_colors[:, :3]].repeat(3, axis=0)
         return _Part(part.vertices[part.faces.ravel()], np.arange(part.faces.size).reshape(-1, 3), colours)
-    colour, image = _material(visual.material)
     has_places = visual.uv is not None and len(visual.uv) == len(part.vertices)
-    if image is not None and has_places:
+    colour, image = _material(visual.material, has_places)
+    if image is not None:
         part = part._replace(uv=np.nan_to_num(np.asarray(visual.uv)[:, :2]), image=image)
     if "color" in visual.vertex_attributes:
         shades = np.asarray(visual.vertex_attributes["color"])[:, :3]
@@ -143,16 +123,16 @@ def _part(mesh: Any, pose: Floats, painted: bool, is_linear: bool) -> _Part:
     return part._replace(colours=np.broadcast_to(1.0 if colour is None else colour, part.vertices.shape))
 
 
-def _material(material: Any) -> tuple[Floats | None, Pixels | None]:
+def _material(material: Any, has_places: bool) -> tuple[Floats | None, Pixels | None]:
     """Its colour and its texture. An OBJ's texture stands in for its Kd, which exporters fill with anything."""
     if hasattr(material, "baseColorFactor"):
         picture, factor = material.baseColorTexture, material.baseColorFactor
         colour = None if factor is None else factor[:3] / 255
     else:
         # trimesh makes up an image for a mesh that has places in one and no material. That came from no file.
-        picture = material.image if material.image and material.image.format else None
+        picture = material.image if has_places and material.image and material.image.format else None
         colour = None if picture or "kd" not in material.kwargs else np.broadcast_to(material.kwargs["kd"], 3)
-    if picture is None:
+    if picture is None or not has_places:
         return colour, None
     if picture.width * picture.height > MAX_PIXELS:
         raise ValueError(f"a texture has over {MAX_PIXELS:,} pixels")

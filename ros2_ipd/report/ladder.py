@@ -49,7 +49,7 @@ def cells(standing: Standing) -> list[str]:
 def in_words(rung: Rung) -> list[str]:
     sentences = [f"Changed: {_listed(rung.changed)}."] if rung.changed else []
     if rung.kept:
-        sentences.append(f"Left as given, since the data cannot tell it from that: {', '.join(rung.kept)}.")
+        sentences.append(f"Left as given, since the data shows nothing better: {', '.join(rung.kept)}.")
     return sentences
 
 

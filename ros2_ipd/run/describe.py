@@ -66,7 +66,7 @@ def describe_twin(twin: "Twin", placement: CameraSettings) -> SimulatorSpec:
         scene_content=twin.scene_content,
         values=twin.values(twin.settings),
         options={name: str(value or "") for name, value in options.items()},
-        fitted_to=[frame.rocks for frame in twin.fit.fitted_to],
+        fitted_to=[(frame.name, frame.rocks) for frame in twin.fit.fitted_to],
     )
 
 

@@ -13,7 +13,7 @@ from ros2_ipd.table import ScoredFrame
 class HeldOut:
     """A frame counts as fitted if it shows one of those views, whatever its name."""
 
-    def __init__(self, fitted_to: Sequence[str], frames: Iterable[ScoredFrame] = ()) -> None:
+    def __init__(self, fitted_to: Sequence[tuple[str, str]], frames: Iterable[ScoredFrame] = ()) -> None:
         self.fitted_to, self._views = fitted_to, KnownViews(fitted_to)
         self.fitted_frames = 0
         self._tally = Tally()

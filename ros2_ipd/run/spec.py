@@ -91,8 +91,8 @@ class SimulatorSpec(Record):
     """Its light and its sensor."""
     options: dict[str, str] = {}
     """How its camera is placed, and what else is fixed while it runs."""
-    fitted_to: list[str] = []
-    """The layouts of the real rocks in the views that the twin was fitted to."""
+    fitted_to: list[tuple[str, str]] = []
+    """The name of each frame that the twin was fitted to, and the layout of its real rocks."""
 
 
 class Criteria(Record):

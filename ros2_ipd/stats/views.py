@@ -7,6 +7,7 @@ import numpy as np
 
 from ros2_ipd.arrays import Array, Floats, Ints
 from ros2_ipd.boxes import areas, centres_of
+from ros2_ipd.stamps import frame_key
 from ros2_ipd.table import ScoredFrame
 
 # Lengths are in image widths.
@@ -66,16 +67,31 @@ def layout_text(frame: ScoredFrame) -> str:
 
 
 class KnownViews:
-    """From each one's `layout_text`."""
+    """From a frame's name and `layout_text` for each. They are known again under other names, or with other labels."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        self._founders = _Founders(len(texts))
-        for text in texts:
-            self._founders.add(np.array([rock.split() for rock in text.split(",")[:MOST_ROCKS]], np.float32))
+    def __init__(self, frames: Sequence[tuple[str, str]]) -> None:
+        self._founders, self._keys = _Founders(len(frames)), [frame_key(name) for name, _ in frames]
+        self._layouts = [
+            np.array([rock.split() for rock in text.split(",")[:MOST_ROCKS]], np.float32) for _, text in frames
+        ]
+        for layout in self._layouts:
+            self._founders.add(layout)
 
     def __contains__(self, frame: ScoredFrame) -> bool:
-        layout = layout_of(frame).places
-        return len(layout) > 0 and self._founders.find(layout) is not None
+        layout, key = layout_of(frame).places, frame_key(frame.name)
+        if isinstance(key, int) and key in self._keys:  # the same moment, from any camera
+            return True
+        if not len(layout):
+            return False
+        for own, other in zip(self._keys, self._layouts, strict=True):
+            apart = np.abs(layout[:, None] - other)
+            in_place = (apart[..., :2].max(axis=2) <= _slack(layout)[:, None]) & (apart[..., 2] < SIZE_ERROR)
+            shared, fewer = in_place.any(axis=1).sum(), min(len(layout), len(other))
+            if shared >= max(ROCKS_TO_SHOW_A_SHIFT, SHARED * fewer):
+                return True
+            if own == key and (shared >= min(fewer, ROCKS_TO_SHOW_A_SHIFT) or _is_stereo_pair(layout, other)):
+                return True
+        return self._founders.find(layout) is not None
 
 
 class _Founders:

@@ -49,7 +49,25 @@ def test_an_obj_texture_is_found_and_is_part_of_the_scene(tmp_path, named, caplo
     before = scene_fingerprint(str(mesh))
     skin.unlink()
     assert np.allclose(seen(mesh), (0.1, 0.2, 0.3), atol=0.01) and scene_fingerprint(str(mesh)) != before
-    assert "skin 1.png, which is not there" in caplog.text
+    assert "skin 1.png, which is missing" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("material", "albedo", "unread"),
+    [
+        ("\ufeffnewmtl a\nKd 0.1 0.2 0.3 1 # brown", (0.1, 0.2, 0.3), ""),
+        ("newmtl a\nKd 200 100 50", 0.5, "Kd 200 100 50"),
+        ("newmtl a\nmap_Kd -s 1 1 1 -clamp on red.png", (1, 0, 0), ""),
+        ("newmtl a\nKd 0.2\nmap_Kd cut.png", 0.2, "cut.png"),
+    ],
+)
+def test_materials_as_people_save_them(tmp_path, caplog, material, albedo, unread):
+    Image.new("RGB", (64, 64), "red").save(tmp_path / "red.png")
+    (tmp_path / "cut.png").write_bytes((tmp_path / "red.png").read_bytes()[:60])
+    (tmp_path / "a.obj").write_text(OBJ.format("a.mtl"))
+    (tmp_path / "a.mtl").write_text(material, "utf-8")
+    assert np.allclose(seen(tmp_path / "a.obj"), albedo, atol=0.01)
+    assert f"without {unread}" in caplog.text if unread else not caplog.text
 
 
 def test_a_mesh_whose_material_is_gone_is_grey(tmp_path):

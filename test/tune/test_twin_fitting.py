@@ -42,6 +42,10 @@ def misplaced(camera):
     return mounted(camera, POSITION, ANGLES)
 
 
+def with_hidden_lens(camera):
+    return replace(misplaced(camera), fx=camera.fx * 0.93, fy=camera.fy * 0.93, lens=Lens.of("", [-0.12]))
+
+
 def twin_in(folder):
     return YAML(typ="safe").load(folder / "twin.yaml")
 
@@ -54,12 +58,8 @@ def scene(tmp_path_factory):
 @pytest.fixture(scope="module")
 def fitted(scene):
     """A colour camera with a lens and auto-exposure, under a lamp, among rocks of which two stand out."""
-
-    def true_camera(camera):
-        return replace(misplaced(camera), fx=camera.fx * 0.93, fy=camera.fy * 0.93, lens=Lens.of("", [-0.12]))
-
     hidden = {"lamp": "4 -3 1.6", "colour": True, "auto_exposure": 0.3, "red_gain": 1.3, "blur": 0.8}
-    reality = Reality(scene, true_camera, ALBEDOS, **hidden)
+    reality = Reality(scene, with_hidden_lens, ALBEDOS, **hidden)
     visit, out = reality.visit(scene.parent / "visit", jumping(24)), scene.parent / "fitted"
     assert main(list(map(str, ["tune", visit, "--scene", scene, "--out", out, *SMALL]))) == 0
     return visit, out
@@ -111,6 +111,22 @@ def test_scoring_marks_the_fitted_frames_under_any_name_and_gates_use_the_others
     assert plain["simulator"]["values"]["blur"] == 0 < result["simulator"]["values"]["blur"]
     ranking = ipd.json("compare", tmp_path / "whole", tmp_path / "sharp")
     assert [run["pairs"] for run in ranking["runs"]] == [result["held_out"]["pairs"]] * 2
+
+
+def test_fitted_views_are_known_with_fewer_labels_and_from_a_second_camera(ipd, scene, fitted, tmp_path):
+    twin, sparse = ("--twin", fitted[1] / "twin.yaml", *SMALL), shutil.copytree(fitted[0], tmp_path / "sparse")
+    for file in sparse.glob("labels/*"):
+        rows = sorted(file.read_text().splitlines(), key=lambda row: -float(row.split()[3]))
+        file.write_text("\n".join(rows[:8]))
+    assert ipd.json("score", sparse, *twin)["fitted_frames"] == 12
+    reality = Reality(scene, lambda camera: mounted(with_hidden_lens(camera), (0, -0.12, 0), (0, 0, 0)))
+    assert ipd.json("score", reality.visit(tmp_path / "right", jumping(24)), *twin)["fitted_frames"] == 12
+
+
+def test_a_twin_that_is_right_is_left_alone(ipd, scene, tmp_path):
+    visit = Reality(scene, lambda camera: camera).visit(tmp_path / "visit", jumping(2))
+    ladder = ipd.json("tune", visit, "--scene", scene, *SMALL)
+    assert [rung["changed"] for rung in ladder["rungs"] if rung["changed"]] == [] and ladder["after"]["ipd"] < 1e-4
 
 
 def test_the_nodes_take_a_twin_alone(ipd, fitted, ros, tmp_path):

@@ -1,4 +1,4 @@
-"""Score twins on a few frames, as `ipd score` would."""
+"""Choose the frames that judge a twin, and score it on them as `ipd score` would."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 
 from ros2_ipd.arrays import Floats
 from ros2_ipd.boxes import centres_of
-from ros2_ipd.errors import FrameError
+from ros2_ipd.errors import FrameError, IpdError
 from ros2_ipd.run.ladder import Standing
 from ros2_ipd.run.rendered_side import given_camera, with_twins
 from ros2_ipd.run.result import checks_of
@@ -18,11 +18,16 @@ from ros2_ipd.settings.rendering import CameraSettings
 from ros2_ipd.simulators.twin import Twin
 from ros2_ipd.sources.capture import FramePair
 from ros2_ipd.sources.plan import Plan
+from ros2_ipd.sources.sampling import spread
 from ros2_ipd.stats.evidence import Evidence
 from ros2_ipd.stats.judgement import Judgement, Terms, judge
 from ros2_ipd.stats.tally import Tally
+from ros2_ipd.stats.views import KnownViews, layout_text, number_views
 from ros2_ipd.table import ScoredFrame
 from ros2_ipd.tune.twin.photos import Photo
+
+VIEWS_TO_HOLD_OUT = 4  # with fewer, all are needed for the fit
+MOST_FITTED = 12  # views
 
 
 class Shot(NamedTuple):
@@ -58,6 +63,20 @@ class Judge:
         return shots
 
 
+def split_by_view(shots: Sequence[Shot]) -> tuple[list[Shot], list[Shot]]:
+    """One frame of every other view is fitted to. No frame of those views judges."""
+    labelled = [shot for shot in shots if len(shot.photo.real.truth)]
+    if not labelled:
+        raise IpdError("No frame that can be read has a labelled rock.")
+    firsts = np.unique(number_views([shot.scored.frame for shot in labelled]), return_index=True)[1]
+    views = [labelled[row] for row in firsts]
+    if len(views) < VIEWS_TO_HOLD_OUT:
+        return views, []
+    fitting = spread(views[::2], MOST_FITTED)
+    known = KnownViews([(shot.photo.name, layout_text(shot.scored.frame)) for shot in fitting])
+    return fitting, [shot for shot in labelled if shot.scored.frame not in known]
+
+
 def judged(frames: Sequence[ScoredFrame]) -> Judgement:
     tally = Tally()
     for frame in frames:
@@ -65,7 +84,8 @@ def judged(frames: Sequence[ScoredFrame]) -> Judgement:
     return judge(tally, Evidence(frames), Terms())
 
 
-def standing_of(frames: Sequence[ScoredFrame], judgement: Judgement) -> Standing:
+def standing_of(frames: Sequence[ScoredFrame]) -> Standing:
+    judgement = judged(frames)
     apart = [
         np.linalg.norm(centres_of(frame.pairs.real.xyxy) - centres_of(frame.pairs.sim.xyxy), axis=1) for frame in frames
     ]

@@ -23,7 +23,7 @@ LOWEST_SUN = 0.5  # degrees
 EXTRAS = {"sun_distance": 0.005, "bounce": 0.0}
 """The correlation that each must gain, besides what any change must."""
 EXTRA_SURE = 0.5  # standard errors
-AMBIENTS = (0.0, 0.01, 0.03, 0.06, 0.12, 0.25, 0.5)
+AMBIENTS = (0.0, 0.01, 0.03, 0.06, 0.12, 0.25, 0.5, 1.0)
 
 
 def fit_place(studio: Studio, fit: Fit, before: Values) -> Values:

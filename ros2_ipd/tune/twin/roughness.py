@@ -34,18 +34,17 @@ def fit_roughness(studio: Studio, fit: Fit, _before: Values) -> Values:
     studio = studio.where_alike(fit)
     rocks, sigma = _rock_masks(studio, fit), SIGMA * studio.setups[0].scale / studio.setups[0].photo.working_scale
     kernel, shaded = np.ones((2 * round(2 * sigma) + 1,) * 2, np.uint8), SHADED * np.median(studio.levels())
-    lit = [
-        setup.around & (np.minimum(*both) > shaded) & (np.maximum(*both) < SATURATED)
-        for setup, picture in zip(studio.setups, studio.pictures(studio.smooth(fit)), strict=True)
-        for both in [(cv2.blur(grey(setup.real), kernel.shape), grey(picture))]
-    ]
+    lit = []
+    for setup, picture in zip(studio.setups, studio.pictures(studio.smooth(fit)), strict=True):
+        real, sim = cv2.blur(grey(setup.real), kernel.shape), grey(picture)
+        lit.append(setup.around & (np.minimum(real, sim) > shaded) & (np.maximum(real, sim) < SATURATED))
     for name in ROUGHNESSES:
         masks = [
             cv2.erode((own & (rock == (name == "rock_roughness"))).astype(np.uint8), kernel) > 0
             for rock, own in zip(rocks, lit, strict=True)
         ]
         if name in studio.ranges and sum(mask.sum() for mask in masks) >= FEWEST_PIXELS:
-            found |= _restrained(studio, fit, name, _matched(studio, fit, name, masks, sigma))
+            found |= _matched(studio, fit, name, masks, sigma)
     return found
 
 
@@ -60,28 +59,26 @@ def _matched(studio: Studio, fit: Fit, name: str, masks: Sequence[Array], sigma:
     wanted = _contrast(studio.photographs, masks, sigma)
 
     @cache
-    def excess(root: float | None) -> float:
-        pictures = studio.pictures(fit if root is None else fit.changed(**{name: root**2}))
-        return float(np.log(_contrast(pictures, masks, sigma) / wanted))
+    def pictures(root: float | None) -> list[Pixels]:
+        """For the root of a roughness, or for the given one."""
+        return studio.pictures(fit if root is None else fit.changed(**{name: root**2}))
 
-    if abs(excess(None)) < TOLERANCE:
-        return {}
+    def excess(root: float | None) -> float:
+        return float(np.log(_contrast(pictures(root), masks, sigma) / wanted))
+
+    def lines_up(root: float | None) -> bool:
+        return bool(studio.correlations_of(pictures(root)).mean() > studio.correlations_of(pictures(low)).mean())
+
     low, high = np.sqrt(studio.ranges[name]).tolist()
+    if abs(excess(None)) < TOLERANCE and lines_up(None):
+        return {}
     if excess(low) > -TOLERANCE:
         return {name: low**2} if excess(low) < excess(None) - TOLERANCE else {}
     if excess(high) < 0:
         return {}
-    return {name: round(float(brentq(excess, low, high, xtol=ROOT_TOLERANCE)) ** 2, 3)}
-
-
-def _restrained(studio: Studio, fit: Fit, name: str, matched: Values) -> Values:
-    """Bumps that only stand in for the real ones make each rock's patch less like its own. They get less contrast."""
-    if not matched.get(name):
-        return matched
-    rough, smooth = (
-        studio.correlations_of(studio.pictures(fit.changed(**{name: each}))) for each in (matched[name], 0)
-    )
-    return matched if rough.mean() > smooth.mean() else {name: round(STAND_IN * matched[name], 3)}
+    root = float(brentq(excess, low, high, xtol=ROOT_TOLERANCE))
+    # Bumps that only stand in for the real ones make each rock's patch less like its own.
+    return {name: round(max(root**2 * (1 if lines_up(root) else STAND_IN), low**2), 3)}
 
 
 def _contrast(pictures: Sequence[Pixels], masks: Sequence[Array], sigma: float) -> float:

@@ -15,6 +15,9 @@ METERINGS = 4
 EXPOSURES = (1e-3, 1e3)
 NEAR_ENOUGH = 0.03  # of the logarithm of the brightness
 HIGHLIGHTS, HEADROOM = 0.99, 230  # a quantile, and the grey level for it in a picture that effects are tried on
+SAME_FACTOR = 0.025
+UNSEEN = {"vignetting": 0.02, "blur": 0.25, "shot_noise": 0.004, "read_noise": 0.002, "black_level": 0.003}
+"""Smaller changes are within what rounding the plain pictures to 8 bits does."""
 DARK = 0.5  # grey levels
 
 
@@ -48,4 +51,6 @@ def fit_sensor(studio: Studio, fit: Fit, before: Values, everything: Studio) -> 
     found = space.effects_at(first_guess(pictures, space)).model_dump()
     found["exposure"] = 1.0 if found["auto_exposure"] else round(found["exposure"] * studio.given(plain, "exposure"), 4)
     found |= {name: min(round(found[name] / studio.setups[0].scale, 4), SENSOR[name].high) for name in WITH_SIZE}
-    return {name: value for name, value in found.items() if value != studio.given(fit, name)}
+    given = {name: studio.given(fit, name) for name in found}
+    unseen = UNSEEN | {name: SAME_FACTOR * given[name] for name in ("exposure", "gamma")}
+    return {name: value for name, value in found.items() if abs(value - given[name]) > unseen.get(name, 0)}
