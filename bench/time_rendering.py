@@ -1,6 +1,7 @@
 """What a lens and textures add to the time of a picture, and a lens to that of a bundle."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +38,8 @@ def run(_scratch: Path) -> None:
             ),
             ("a 640×360×100 bundle", lambda scene, own: scene.render_bundle(own.scaled(0.5)), bare),
         ):
-            ours, plain = (
-                seconds(lambda each=each, work=work: work(*each), 15) for each in ((scene, camera), (bare, pinhole))
-            )
+            turns = [
+                [seconds(partial(work, *each), 1) for each in ((scene, camera), (bare, pinhole))] for _ in range(9)
+            ]
+            ours, plain = np.median(turns, axis=0)
             row(f"{what}, through {model}", f"{shown(ours)}, {ours / plain - 1:+.0%}", f"without: {shown(plain)}")

@@ -18,7 +18,7 @@ from yards import CAMERA, jumping, write_yard  # noqa: E402
 
 from ros2_ipd.settings.twin import read_twin  # noqa: E402
 
-SEEDS, GAZEBO_SEEDS = range(100, 105), range(100, 102)
+SEEDS, GAZEBO_SEEDS = range(100, 103), range(100, 102)
 FRAMES = 40
 
 

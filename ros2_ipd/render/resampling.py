@@ -22,7 +22,7 @@ from ros2_ipd.limits import check_grid
 
 MOST_BLIND = 0.05  # of a picture: corners that the lens's model does not reach, which are black
 MORE_PIXELS = 1.1  # in the pinhole picture than in the finished one, unless that would make its middle
-COARSEST = 0.8  # less than this share as fine
+COARSEST = 0.7  # less than this share as fine
 MARGIN = 2  # pixels, for the cubic filter
 OUTLINE_POINTS = 256
 SAMPLES_AT_ONCE = 2**20
