@@ -97,6 +97,12 @@ def centres_of(xyxy: Floats) -> Floats:
     return np.asarray((xyxy[:, :2] + xyxy[:, 2:]) / 2)
 
 
+def widened(xyxy: Floats, times: float) -> Floats:
+    """About their centres."""
+    centres, reach = centres_of(xyxy), times * sides_of(xyxy) / 2
+    return np.hstack([centres - reach, centres + reach])
+
+
 def best_match(boxes: Boxes, others: Boxes) -> tuple[Floats, Ints]:
     """Each box's highest IoU with any of `others` in its class, and which one that is; 0 and -1 if none overlaps."""
     best, which = np.zeros(len(boxes)), np.full(len(boxes), -1)

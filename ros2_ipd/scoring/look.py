@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ros2_ipd.arrays import Array, Floats, Ints, Size, size_of
-from ros2_ipd.boxes import areas, centres_of, sides_of
+from ros2_ipd.boxes import areas, centres_of, widened
 from ros2_ipd.scoring.pixels import grey, patches, windows
 from ros2_ipd.table import Look
 from ros2_ipd.view import View
@@ -43,7 +43,7 @@ class _Side:
         plane, xyxy = grey(image), view.truth.xyxy[rows] * scale
         blue, _, red, _ = cv2.mean(image[::COLOUR_STRIDE])
         self.tint = math.log2((red + DARK) / (blue + DARK)) if image.ndim == 3 else 0.0
-        around = patches(plane, _with_context(xyxy), PATCH)
+        around = patches(plane, widened(xyxy, CONTEXT), PATCH)
         mean = around.mean(axis=1, keepdims=True)
         self.level, self.pattern = mean[:, 0] + DARK, around - mean
         self.spread = np.sqrt((self.pattern**2).mean(axis=1)) + ROUNDING_NOISE
@@ -91,13 +91,8 @@ def _chosen(real: View, sim: View, pairs: Ints) -> Ints:
 
 
 def _is_whole(view: View, rows: Ints) -> Array:
-    xyxy = _with_context(view.truth.xyxy[rows])
+    xyxy = widened(view.truth.xyxy[rows], CONTEXT)
     return np.asarray(((xyxy[:, :2] >= 0) & (xyxy[:, 2:] <= view.size)).all(axis=1))
-
-
-def _with_context(xyxy: Floats) -> Floats:
-    centres, reach = centres_of(xyxy), CONTEXT * sides_of(xyxy) / 2
-    return np.hstack([centres - reach, centres + reach])
 
 
 def _window_corners(xyxy: Floats, size: Size) -> Ints:

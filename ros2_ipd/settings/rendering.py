@@ -48,11 +48,15 @@ class Sun(Settings):
                     raise IpdError(f"The light is a lamp at {self.lamp}, so {name} cannot be set too.")
         return self
 
+    @property
+    def direction(self) -> tuple[float, float, float]:
+        """Towards the sun."""
+        azimuth, elevation = math.radians(self.sun_azimuth), math.radians(self.sun_elevation)
+        return math.cos(azimuth) * math.cos(elevation), math.sin(azimuth) * math.cos(elevation), math.sin(elevation)
+
     def place(self, centre: Sequence[float]) -> list[float]:
         """Of a sun whose angles and distance are measured from `centre`."""
-        azimuth, elevation = math.radians(self.sun_azimuth), math.radians(self.sun_elevation)
-        towards = math.cos(azimuth) * math.cos(elevation), math.sin(azimuth) * math.cos(elevation), math.sin(elevation)
-        return [middle + self.sun_distance * along for middle, along in zip(centre, towards, strict=True)]
+        return [middle + self.sun_distance * along for middle, along in zip(centre, self.direction, strict=True)]
 
     def around(self, centre: Sequence[float]) -> "Sun":
         """The same light, with a lamp's place given as the sun's angles and distance from `centre`."""

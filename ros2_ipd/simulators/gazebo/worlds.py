@@ -1,6 +1,5 @@
 """An SDF world, of one of this package's scenes or from the user's file."""
 
-import math
 import re
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -61,8 +60,7 @@ def set_light(document: Element, sun: Sun) -> None:
 
 def sunbeam(sun: Sun) -> list[float]:
     """The direction in which its light travels."""
-    azimuth, elevation = math.radians(sun.sun_azimuth), math.radians(sun.sun_elevation)
-    return [-math.cos(azimuth) * math.cos(elevation), -math.sin(azimuth) * math.cos(elevation), -math.sin(elevation)]
+    return [-along for along in sun.direction]
 
 
 def read_world(file: Path, rocks: str) -> World:

@@ -61,7 +61,7 @@ def fit_camera(twin: Twin, fit: Fit, photos: Sequence[Photo]) -> tuple[Fit, list
                 "this is the scene of these photographs, and --mount and --camera-axes."
             )
         best = _simplest_that_fits(frames, unknowns, LENSES if number else LENSES[:1])
-        moves = np.concatenate([_pixels(frames, best.unknowns) - _pixels(frames, unknowns)])
+        moves = _pixels(frames, best.unknowns) - _pixels(frames, unknowns)
         fit, unknowns = _with_unknowns(fit, best.unknowns), best.unknowns
         if number and np.nanmedian(np.abs(moves)) < SETTLED * photos[0].real.size[0]:
             break

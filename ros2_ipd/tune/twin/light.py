@@ -34,9 +34,10 @@ def fit_place(studio: Studio, fit: Fit, before: Values) -> Values:
     best = _refined(studio, fit, before or _best_on_grid(studio, fit, angles), CLOSELY if before else ROUGHLY)
     found = studio.correlations(fit.changed(**best))
     for name, worth in EXTRAS.items():
-        if name in best:
-            other = _refined(studio, fit, {own: value for own, value in best.items() if own != name}) if worth else best
-        elif name in studio.ranges and (before or worth):  # a bounce shows only once the tones are about right
+        if name in best and worth:
+            other = _refined(studio, fit, {own: value for own, value in best.items() if own != name})
+        # A bounce shows only once the tones are about right.
+        elif name not in best and name in studio.ranges and (before or worth):
             other = _refined(studio, fit, best | {name: studio.given(fit, name)})
         else:
             continue

@@ -1,11 +1,12 @@
 """Parameters that only a user's own simulator has, such as the density of its haze."""
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 from ros2_ipd.arrays import Floats
 from ros2_ipd.settings.twin import Fit
 from ros2_ipd.simulators import GROUND_AT_FEET, LIGHT, MATERIALS, SENSOR, albedo_of
-from ros2_ipd.tune.twin.studio import DARK, Studio, Values, is_better, least_between
+from ros2_ipd.tune.twin.studio import DARK, Studio, Values, is_better
 
 TRIALS = 10  # for each
 
@@ -24,7 +25,11 @@ def fit_own_parameters(studio: Studio, fit: Fit, _before: Values) -> Values:
             return _likeness(studio, fit.changed(**found, **{name: float(value)}))
 
         low, high = studio.ranges[name]
-        best, _ = least_between(lambda value: -likeness(value).mean(), (low, high), TRIALS)
+        best = minimize_scalar(
+            lambda value: -likeness(value).mean(),
+            bounds=(low, high),
+            options={"maxiter": TRIALS, "xatol": (high - low) / 100},
+        ).x
         if is_better(likeness(best), _likeness(studio, fit.changed(**found))):
             found[name] = min(max(float(f"{best:.4g}"), low), high)
     return found

@@ -13,9 +13,9 @@ from ros2_ipd.tune.twin.ground import fit_ground
 from ros2_ipd.tune.twin.light import fit_ambient, fit_place
 from ros2_ipd.tune.twin.materials import fit_albedos, fit_reflectance
 from ros2_ipd.tune.twin.own_parameters import fit_own_parameters, own_parameters
-from ros2_ipd.tune.twin.roughness import ROUGHNESSES, fit_roughness
+from ros2_ipd.tune.twin.roughness import fit_roughness
 from ros2_ipd.tune.twin.sensor import fit_sensor, metered
-from ros2_ipd.tune.twin.studio import Studio, Values
+from ros2_ipd.tune.twin.studio import ROUGHNESSES, Studio, Values
 
 FOR_LIGHT, FOR_GRAIN = 4, 3  # photographs
 TURNS = (

@@ -10,9 +10,8 @@ from scipy.optimize import brentq
 from ros2_ipd.arrays import Array, Pixels
 from ros2_ipd.scoring.pixels import grey
 from ros2_ipd.settings.twin import Fit
-from ros2_ipd.tune.twin.studio import DARK, Studio, Values
+from ros2_ipd.tune.twin.studio import DARK, ROUGHNESSES, Studio, Values
 
-ROUGHNESSES = ("ground_roughness", "rock_roughness")
 SIGMA = 1.0  # pixels of the working size; grain lies between Gaussians of this and of twice this
 PATCH_REACH = 3  # sigmas
 QUIET = 0.15  # the quantile of the patches that is matched; those with tracks or a shadow's edge lie above it

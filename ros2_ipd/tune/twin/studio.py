@@ -1,15 +1,14 @@
 """The twin's pixels beside the photographs', around the paired rocks. Its cameras stay where they are."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from typing import Any, Literal, NamedTuple
 
 import cv2
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from ros2_ipd.arrays import Array, Floats, Pixels
-from ros2_ipd.boxes import centres_of, sides_of
+from ros2_ipd.boxes import centres_of, sides_of, widened
 from ros2_ipd.camera.pinhole import Camera
 from ros2_ipd.errors import IpdError
 from ros2_ipd.scoring.pixels import grey, patches
@@ -21,6 +20,7 @@ from ros2_ipd.tune.twin.photos import Photo, render, sight
 
 Values = dict[str, float]
 Side = Literal["real_boxes", "sim_boxes"]
+ROUGHNESSES = ("ground_roughness", "rock_roughness")
 CONTEXTS = (2, 4)  # a rock's patches, in sides of its box; a low sun's shadow needs the wider one
 PATCH = 24  # cells along each side
 SURROUNDINGS, STRAY = 3, 0.25  # sides of a box
@@ -77,7 +77,7 @@ class Studio:
 
     def smooth(self, fit: Fit) -> Fit:
         """Without the bumps and the noise that lie anywhere but where the real ones do."""
-        flat = dict.fromkeys({"ground_roughness", "rock_roughness"} & self.ranges.keys(), 0.0)
+        flat = dict.fromkeys(self.ranges.keys() & ROUGHNESSES, 0.0)
         return fit.changed(shot_noise=0.0, read_noise=0.0, **flat)
 
     def pictures(self, fit: Fit) -> list[Pixels]:
@@ -133,18 +133,6 @@ def is_better(new: Floats, old: Floats, sure: float = SURE) -> bool:
     gains = new - old
     error = np.sqrt(UNKNOWN_SCATTER**2 + np.square(gains - gains.mean()).sum()) / len(gains)
     return bool(gains.mean() > max(sure * error, WORTH_IT))
-
-
-def least_between(misfit: Callable[[float], float], bounds: Sequence[float], trials: int) -> tuple[float, float]:
-    """Where a misfit is least, by Brent's method, and how much it is there."""
-    low, high = bounds
-    found = minimize_scalar(misfit, bounds=(low, high), options={"maxiter": trials, "xatol": (high - low) / 100})
-    return float(found.x), float(found.fun)
-
-
-def widened(xyxy: Floats, times: float) -> Floats:
-    reach = times * sides_of(xyxy) / 2
-    return np.hstack([centres_of(xyxy) - reach, centres_of(xyxy) + reach])
 
 
 def _set_up(twin: Twin, fit: Fit, photo: Photo, scale: float) -> Setup:
