@@ -10,7 +10,19 @@ from pathlib import Path
 from ros2_ipd.cores import CORES
 from ros2_ipd.telemetry import stay_offline
 
-PARTS = ("pairing", "detection", "scoring", "scaling", "rendering", "depth", "live", "gazebo", "tuning", "soak")
+PARTS = (
+    "pairing",
+    "detection",
+    "scoring",
+    "unpaired",
+    "scaling",
+    "rendering",
+    "depth",
+    "live",
+    "gazebo",
+    "tuning",
+    "soak",
+)
 ROOT = Path(__file__).resolve().parents[1]
 
 

@@ -34,3 +34,5 @@ float64[] transform     # 2x3, row by row, from simulated pixels to real ones; e
 float64[] look          # the look_ columns of frames.csv, in their order
 uint32 stands_for       # above 0 for a labelled real frame that has no twin: how many in a row it stands for
 bool unconfirmed        # the rocks were paired as asked, though their layout does not bear that out
+bool alone              # it is of an unpaired set, and has the one side whose width is not 0
+TaskFrame[] further     # the run's other tasks, in their order

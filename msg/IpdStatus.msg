@@ -43,3 +43,7 @@ float64[2] net_ipd_interval
 float64[2] net_ipd_range  # without them
 string window_verdict
 CheckStatus[] window_checks
+TaskStatus[] tasks  # the figures above are the first one's
+float64 raw_ipd  # these three are of unpaired sets
+float64 matched_share
+float64 cpd

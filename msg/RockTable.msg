@@ -9,3 +9,4 @@ float64[] confidence  # of that detection
 float64[] brightness  # the mean of the row's box, from 0 to 255
 bool[] in_view        # the other side's camera sees its place
 bool[] excused        # a false detection on a rock that either side labels, or where the other side detects too
+float64[] sweep       # four for each row: its score at confidences of 0.05, 0.1, 0.25 and 0.5

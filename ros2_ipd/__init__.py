@@ -4,13 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ros2_ipd.api import score
     from ros2_ipd.errors import IpdError
+    from ros2_ipd.outlines import Outline
     from ros2_ipd.pairing.ransac import pair_boxes
     from ros2_ipd.stats.accumulator import IpdAccumulator
+    from ros2_ipd.tasks import Task
+    from ros2_ipd.view import View
 
 __version__ = "0.1.0"
-__all__ = ["IpdAccumulator", "IpdError", "pair_boxes"]
-_HOMES = {"IpdAccumulator": "stats.accumulator", "IpdError": "errors", "pair_boxes": "pairing.ransac"}
+__all__ = ["IpdAccumulator", "IpdError", "Outline", "Task", "View", "pair_boxes", "score"]
+_HOMES = {
+    "IpdAccumulator": "stats.accumulator",
+    "IpdError": "errors",
+    "Outline": "outlines",
+    "Task": "tasks",
+    "View": "view",
+    "pair_boxes": "pairing.ransac",
+    "score": "api",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,6 +25,8 @@ class Boxes:
     """(n,) confidences; 1 for ground truth."""
     ids: Array
     """(n,) strings that name the objects; empty where the source gives none."""
+    outlines: Array | None = None
+    """(n,): an `Outline` for each box that has one, and None for the others."""
 
     @classmethod
     def of(
@@ -32,6 +35,7 @@ class Boxes:
         classes: ArrayLike | None = None,
         scores: ArrayLike | None = None,
         ids: ArrayLike | None = None,
+        outlines: Sequence[object] = (),
     ) -> Boxes:
         """Boxes from anything array-like. They are of class "0" unless told otherwise."""
         corners = np.asarray(xyxy, dtype=np.float64).reshape(-1, 4)
@@ -40,13 +44,15 @@ class Boxes:
             np.full(len(corners), "0") if classes is None else np.asarray(classes, dtype=str),
             np.ones(len(corners)) if scores is None else np.asarray(scores, dtype=np.float64),
             np.full(len(corners), "") if ids is None else np.asarray(ids, dtype=str),
+            np.array(outlines, object) if any(outlines) else None,
         )
 
     def __len__(self) -> int:
         return len(self.xyxy)
 
     def __getitem__(self, rows: Array) -> Boxes:
-        return Boxes(self.xyxy[rows], self.classes[rows], self.scores[rows], self.ids[rows])
+        outlines = None if self.outlines is None else self.outlines[rows]
+        return Boxes(self.xyxy[rows], self.classes[rows], self.scores[rows], self.ids[rows], outlines)
 
 
 def flipped(boxes: Boxes, height: int) -> Boxes:

@@ -30,6 +30,7 @@ class Skip(str, Enum):
         return self.value
 
 
+TRY_UNPAIRED = "If they are sets of different scenes, pass --unpaired."
 REFUSED = (Skip.PAIRING_NO_FIT, Skip.PAIRING_AMBIGUOUS)
 BROKEN = (
     Skip.BAD_IMAGE,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from enum import IntEnum
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from ros2_ipd.skips import Skip
 
 UNPAIRED = -1
 FRAME_DECIMALS = 6  # to which a frame's own figures are stored
+CONFIDENCES = (0.05, 0.1, 0.25, 0.5)  # at which each rock is scored too, whatever the run's own threshold
+GIVEN_DETECTIONS = "predictions"  # the name of the task, where there is no model to name it after
+TaskKind = Literal["boxes", "masks", "own"]
 
 
 class Column(NamedTuple):
@@ -22,8 +25,9 @@ class Column(NamedTuple):
 
     dtype: type
     blank: object
-    is_box: bool = False
     decimals: int | None = None
+    parts: tuple[str, ...] = ()
+    """The names of a row's values, if it has several."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,13 +51,15 @@ class Rocks:
     """Whether the other side's camera sees its place."""
     excused: Array
     """Whether an unpaired row lies where the other side labels or detects something, or a false one on a label."""
+    sweep: Floats
+    """Its score at each of the `CONFIDENCES`."""
 
     @classmethod
     def of(cls, count: int = 0, **given: Any) -> Rocks:
         """`count` rows, blank in the columns that are not `given`."""
         columns: dict[str, Array] = {}
         for name, column in COLUMNS.items():
-            shape = (count, 4) if column.is_box else (count,)
+            shape = (count, len(column.parts)) if column.parts else (count,)
             values = given[name] if name in given else np.full(shape, column.blank)
             columns[name] = np.asarray(values, column.dtype).reshape(shape)
         return cls(**columns)
@@ -74,6 +80,9 @@ class Rocks:
         """As it is stored."""
         columns = {name: column.decimals for name, column in COLUMNS.items() if column.decimals is not None}
         return replace(self, **{name: getattr(self, name).round(decimals) for name, decimals in columns.items()})
+
+    def at_confidence(self, column: int) -> Rocks:
+        return replace(self, score=self.sweep[:, column])
 
     def paired_at(self, rows: Ints) -> Rocks:
         """The same, with those `rows` numbered as pairs 0, 1, 2 and so on."""
@@ -96,17 +105,19 @@ class Rocks:
         return int((~self.labelled).sum())
 
 
+CORNERS = ("x0", "y0", "x1", "y1")
 COLUMNS = {
     "labelled": Column(bool, True),
     "pair": Column(np.int64, UNPAIRED),
     "classes": Column(str, ""),
-    "xyxy": Column(np.float64, np.nan, is_box=True, decimals=2),
+    "xyxy": Column(np.float64, np.nan, decimals=2, parts=CORNERS),
     "score": Column(np.float64, np.nan, decimals=6),
-    "detection": Column(np.float64, np.nan, is_box=True, decimals=2),
+    "detection": Column(np.float64, np.nan, decimals=2, parts=tuple(f"detection_{corner}" for corner in CORNERS)),
     "confidence": Column(np.float64, np.nan, decimals=4),
     "brightness": Column(np.float64, np.nan, decimals=2),
     "in_view": Column(bool, False),
     "excused": Column(bool, False),
+    "sweep": Column(np.float64, np.nan, decimals=6, parts=tuple(f"score_at_{each}" for each in CONFIDENCES)),
 }
 assert list(COLUMNS) == [column.name for column in fields(Rocks)]
 
@@ -127,7 +138,10 @@ class Flip(IntEnum):
 
 
 class Look(NamedTuple):
-    """How a frame's simulated rocks differ from the real ones in their pixels, at 640 px. NaN where unknown."""
+    """How a frame's simulated rocks differ from the real ones in their pixels, at 640 px. NaN where unknown.
+
+    A frame that is alone has its own figures, of which only differences mean anything. Its `blur` is a variance.
+    """
 
     correlation: float = np.nan
     """Of the patches around them."""
@@ -182,6 +196,18 @@ class ScoredFrame:
     """With no labels, in place of rows: the detections of both sides, and the sum of their IoUs with their twins."""
     close_ups: Sequence[CloseUp] = ()
     stream: int = 0
+    alone: bool = False
+    """Whether it is of an unpaired set, and so has one side."""
+    further: Sequence[ScoredFrame] = ()
+    """The same frame under each of the run's other tasks."""
+
+    def under(self, task: int) -> ScoredFrame:
+        return self.further[task - 1] if task else self
+
+    @property
+    def side(self) -> Literal["real", "sim"]:
+        """Of a frame that is alone."""
+        return "sim" if self.real_size == (0, 0) else "real"
 
     @property
     def is_lost(self) -> bool:

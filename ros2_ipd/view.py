@@ -13,6 +13,8 @@ class View:
     image: Pixels
     truth: Boxes
     detections: Boxes = field(default_factory=Boxes.of)
+    candidates: Boxes | None = None
+    """The detections, and those that are too faint to count."""
 
     @property
     def size(self) -> Size:

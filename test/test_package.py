@@ -19,14 +19,14 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     {"arrays", "compiled", "cores", "fingerprint", "skips", "telemetry", "text", "msg", "__version__"},
     {"errors", "boxes", "stamps", "table"},
-    {"files", "limits", "view"},
+    {"files", "limits", "outlines", "view"},
     {"settings"},
     {"camera", "depth", "pairing", "stats", "tasks"},
     {"sources", "render", "detect"},
     {"scoring", "simulators"},
     {"run", "datasets"},
     {"report"},
-    {"live", "tune", "training"},
+    {"api", "live", "tune", "training"},
     {"nodes"},
     {"cli"},
 ]

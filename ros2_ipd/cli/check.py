@@ -8,10 +8,10 @@ from pydantic import Field
 from tyro.conf import Positional
 
 from ros2_ipd.cli.outcome import JsonOption
-from ros2_ipd.cli.repeatable import LabelOptions
+from ros2_ipd.cli.repeatable import RecordingOptions
 
 
-class Options(JsonOption, LabelOptions):
+class Options(JsonOption, RecordingOptions):
     sources: Positional[list[Path]] = Field(
         [], description="One bag, or a real and a simulated one. Default: live topics."
     )

@@ -6,11 +6,12 @@ from pathlib import Path
 from pydantic import Field
 from tyro.conf import Positional
 
+from ros2_ipd.cli.repeatable import ModelOptions
 from ros2_ipd.errors import IpdError
-from ros2_ipd.settings.scoring import DetectorSettings, Side, StreamSettings, TopicSettings
+from ros2_ipd.settings.scoring import Side, StreamSettings, TopicSettings
 
 
-class Options(TopicSettings, DetectorSettings):
+class Options(TopicSettings, ModelOptions):
     bag: Positional[Path] = Field(description="The bag to take frames from; with --label-twice, a folder too.")
     out: Path = Field(Path("frames"), description="A new folder for the images, poses and labels.")
     count: int | None = Field(

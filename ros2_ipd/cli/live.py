@@ -5,11 +5,11 @@ from pathlib import Path
 from pydantic import Field
 
 from ros2_ipd.cli.outcome import OutcomeOptions, conclude
-from ros2_ipd.cli.repeatable import JudgingOptions, LabelOptions
+from ros2_ipd.cli.repeatable import JudgingOptions, RecordingOptions
 from ros2_ipd.settings.nodes import LiveSettings
 
 
-class Options(OutcomeOptions, JudgingOptions, LabelOptions, LiveSettings):
+class Options(OutcomeOptions, JudgingOptions, RecordingOptions, LiveSettings):
     namespace: str = Field("", description="The nodes' namespace; give each camera its own.")
     params_file: Path | None = Field(None, description="A ROS parameter file. Flags override it.")
     use_sim_time: bool = Field(False, description="Stamp the status with /clock.")

@@ -6,12 +6,16 @@ from pydantic import Field
 from tyro.conf import UseAppendAction
 
 from ros2_ipd.settings.judging import JudgingSettings
-from ros2_ipd.settings.scoring import RecordingSettings
+from ros2_ipd.settings.scoring import DetectorSettings, RecordingSettings
 
 _FIELDS = RecordingSettings.model_fields | JudgingSettings.model_fields
 
 
-class LabelOptions(RecordingSettings):
+class ModelOptions(DetectorSettings):
+    model: UseAppendAction[list[Path]] = Field([], description=_FIELDS["model"].description)
+
+
+class RecordingOptions(ModelOptions, RecordingSettings):
     real_labels: UseAppendAction[list[Path]] = Field([], description=_FIELDS["real_labels"].description)
     sim_labels: UseAppendAction[list[Path]] = Field([], description=_FIELDS["sim_labels"].description)
 

@@ -21,7 +21,7 @@ def run(options: Options) -> int:
     saved = Run.open(options.folder)
     assert saved.folder
     second_labels = SecondLabels(options.second_labels) if options.second_labels else None
-    saved.judge_by(options.waivers, options.max_ipd, second_labels)
-    result = saved.result()
+    saved.judge_by(options, options.max_ipd, second_labels)
+    result = saved.result(final=True)
     write_report(saved.folder.path, saved.tally, result)
     return conclude(result, options)

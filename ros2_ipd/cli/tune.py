@@ -6,11 +6,11 @@ from pydantic import Field
 from tyro.conf import Positional
 
 from ros2_ipd.cli.outcome import JsonOption
-from ros2_ipd.cli.repeatable import LabelOptions
+from ros2_ipd.cli.repeatable import RecordingOptions
 from ros2_ipd.settings.scoring import TuneSettings
 
 
-class Options(JsonOption, LabelOptions, TuneSettings):
+class Options(JsonOption, RecordingOptions, TuneSettings):
     sources: Positional[list[Path]] = Field(
         description="With --scene, REAL: folders or bags. Without, REAL SIM, or one bag with both sides."
     )

@@ -24,7 +24,7 @@ from ros2_ipd.settings.twin import TwinSettings
 from ros2_ipd.simulators.gazebo.worlds import ROCK, is_world_file
 from ros2_ipd.simulators.twin import Twin, scene_content
 from ros2_ipd.sources.images import encode_image
-from ros2_ipd.sources.labels.yolo import format_yolo
+from ros2_ipd.sources.labels.writing import instances_path, label_files
 
 
 class ShotRenderer:
@@ -35,9 +35,10 @@ class ShotRenderer:
         self._twin: Twin | None = None
 
     def plan(self, shots: Sequence[Shot]) -> list[PlannedFrame]:
-        """A shot's place in the list seeds its noise."""
+        """A shot's place in the list seeds its noise. Frames of release 0.1.0 gain their outlines."""
+        paths = [bundle_path, instances_path] if self._settings.simulator == BUILT_IN else [bundle_path]
         return [
-            PlannedFrame(shot.name, partial(self._files, shot, seed), [bundle_path(shot.name)])
+            PlannedFrame(shot.name, partial(self._files, shot, seed), [path(shot.name) for path in paths])
             for seed, shot in enumerate(shots)
         ]
 
@@ -72,7 +73,7 @@ class ShotRenderer:
         classes = [ROCK] if is_world else sorted({mesh.label for mesh in shot.scene().meshes if mesh.label})
         return files | {
             CLASSES: "".join(f"{name}\n" for name in classes).encode(),
-            f"labels/{shot.name}.txt": format_yolo(boxes, (camera.width, camera.height), classes).encode(),
+            **label_files(shot.name, boxes, (camera.width, camera.height), classes),
             f"poses/{shot.name}.json": json.dumps(camera.pose.tolist()).encode(),
             **encode_frame(shot.name, DepthFrame(source.render_bundle(camera, self._factor), picture, camera)),
         }

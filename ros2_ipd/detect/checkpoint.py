@@ -11,18 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from ros2_ipd.detect.network import DEFAULT_IMAGE_SIZE, LEAST_STRIDE
+from ros2_ipd.detect.network import DEFAULT_IMAGE_SIZE, Facts
 from ros2_ipd.errors import IpdError
 from ros2_ipd.telemetry import stay_offline
 
 
 class Checkpoint(NamedTuple):
-    """A float32 network from (N, 3, H, W) in 0 to 1 to its head's output, for any H and W."""
+    """A float32 network from (N, channels, H, W) in 0 to 1 to its head's outputs, for any H and W."""
 
     network: torch.nn.Module
-    names: list[str]
-    image_size: int
-    stride: int
+    facts: Facts
 
 
 class ClassicHead(torch.nn.Module):
@@ -83,10 +81,11 @@ def open_network(path: Path) -> tuple[Any, int]:
             head = network.model[-1]
         except Exception:  # torch, pickle and ultralytics each fail in their own ways
             raise IpdError(
-                f"{path} is not a YOLO checkpoint: it is damaged, or holds more than layers and weights."
+                f"{path} is not a YOLO checkpoint: it is damaged, or holds more than layers and weights. "
+                "If it is one, export it to ONNX."
             ) from None
-    if type(head) not in (modules.Detect, ClassicHead) or getattr(head, "end2end", False):
-        raise IpdError(f"{path} is not a YOLOv5 box detector: it ends in {type(head).__name__}.")
+    if not isinstance(head, modules.Detect | modules.RTDETRDecoder | ClassicHead) or isinstance(head, modules.OBB):
+        raise IpdError(f"{path} gives no upright boxes: it ends in {type(head).__name__}.")
     training_options = saved.get("train_args") or saved.get("opt") or {}
     return network, int(np.max(training_options.get("imgsz") or DEFAULT_IMAGE_SIZE))
 
@@ -99,9 +98,20 @@ def load_checkpoint(path: Path) -> Checkpoint:
             layer.recompute_scale_factor = None  # absent from files that torch 1.10 wrote
     head = network.model[-1]
     head.export, head.dynamic, head.format = True, True, "torch"
-    names = network.names.values() if isinstance(network.names, dict) else network.names
-    stride = max(LEAST_STRIDE, int(head.stride.max()))
-    return Checkpoint(network.fuse(verbose=False), list(map(str, names)), image_size, stride)
+    if hasattr(head, "end2end"):
+        head.end2end = False  # as ultralytics runs it, unless the file has no other head
+    facts = {
+        "names": network.names,
+        "imgsz": image_size,
+        "stride": network.stride.max(),
+        "channels": network.yaml.get("channels", 3),
+        "task": "segment" if hasattr(head, "proto") else "pose" if hasattr(head, "kpt_shape") else "detect",
+        "head": type(head).__name__,
+        "end2end": getattr(head, "end2end", False),
+    }
+    if facts["channels"] not in (1, 3):
+        raise IpdError(f"{path} takes {facts['channels']} channels, and pictures have one or three.")
+    return Checkpoint(network.fuse(verbose=False), Facts.of(facts))
 
 
 def detach_box_branch(network: Any) -> dict[str, Any]:
@@ -110,7 +120,7 @@ def detach_box_branch(network: Any) -> dict[str, Any]:
     Any other head stays whole, and gives none.
     """
     head = network.model[-1]
-    if isinstance(head, ClassicHead) or head.reg_max == 1:
+    if type(head).__name__ != "Detect" or head.end2end or head.reg_max == 1:
         return {}
     weights = {"strides": head.stride.numpy()}
     for level, (first, second, last) in enumerate(head.cv2):

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
+from ros2_ipd.detect.network import TRANSFORMER_HEAD
 from ros2_ipd.errors import IpdError
 from ros2_ipd.files import write_whole, writing_to
 from ros2_ipd.telemetry import CACHE, stay_offline
@@ -14,7 +15,7 @@ from ros2_ipd.telemetry import CACHE, stay_offline
 stay_offline()
 import openvino as ov  # noqa: E402 (it would report its own import)
 
-CONVERSION = 2  # raise it when converted files change
+CONVERSION = 3  # raise it when converted files change
 
 
 def converted(path: Path, sha256: str) -> Path:
@@ -34,15 +35,18 @@ def _convert(path: Path, file: Path) -> str:
 
     from ros2_ipd.detect.checkpoint import detach_box_branch, load_checkpoint
 
-    network, names, image_size, stride = load_checkpoint(path)
+    network, facts = load_checkpoint(path)
     np.savez(file.with_suffix(".npz"), **detach_box_branch(network))
-    example = torch.zeros(1, 3, 2 * stride, 3 * stride)
+    shape, example = [1, facts.channels, -1, -1], torch.zeros(1, facts.channels, 8 * facts.stride, 9 * facts.stride)
+    if facts.head == TRANSFORMER_HEAD:  # its trace holds for one size alone
+        shape = [1, facts.channels, facts.image_size, facts.image_size]
+        example = torch.zeros(shape)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         traced = torch.jit.trace(network, example, check_trace=False)  # type: ignore[no-untyped-call]
-        model = ov.convert_model(traced, example_input=example, input=[1, 3, -1, -1])
+        model = ov.convert_model(traced, example_input=example, input=shape)
     try:
         ov.save_model(model, file, compress_to_fp16=False)
     except RuntimeError:
         raise IpdError(f"Cannot write the converted model to {file.parent}. Is its disk full?") from None
-    return json.dumps({"names": names, "imgsz": image_size, "stride": stride})
+    return json.dumps(facts._asdict() | {"imgsz": facts.image_size})

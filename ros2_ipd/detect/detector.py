@@ -1,68 +1,65 @@
-"""Pictures in, boxes out: letterbox, network, threshold and non-maximum suppression."""
+"""Pictures in, boxes and masks out: letterbox, network, threshold and non-maximum suppression."""
 
 import hashlib
+import logging
 import math
 import os
 import shutil
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import cv2
 import numpy as np
 
-from ros2_ipd.arrays import Floats, Pixels
-from ros2_ipd.boxes import Boxes
+from ros2_ipd.arrays import Ints, Pixels, size_of
+from ros2_ipd.boxes import Boxes, sides_of
+from ros2_ipd.detect.heads import Proposals, read_proposals
+from ros2_ipd.detect.letterbox import Letterbox
 from ros2_ipd.detect.network import Network
 from ros2_ipd.errors import FrameError, IpdError
 from ros2_ipd.limits import MAX_BOXES
+from ros2_ipd.outlines import Outline, is_outlined, with_outlines
 from ros2_ipd.settings.scoring import DetectorSettings
 from ros2_ipd.skips import Skip
 
 SHIPPED_MODEL = Path(__file__).with_name("lunar_rocks.pt")
-PADDING = (114, 114, 114)  # the grey that YOLO is trained with
 MOST_CANDIDATES = 20 * MAX_BOXES  # before suppression, whose time grows with their square
-HEAD_STRIDES = (8, 16, 32, 64)  # pixels to a cell at each level of the head; only P6 models have the last
-CLASSIC_ANCHORS = 3  # boxes to a cell
-BOX_VALUES = 4  # centre and size
-
-
-class _Letterbox(NamedTuple):
-    """Where an image lies in the network's input. Both are x, y."""
-
-    scale: Floats
-    corner: Floats
+THINNEST = 1e-3  # pixels
+TASKS_WITH_BOXES = ("", "detect", "segment", "pose")
+logger = logging.getLogger(__name__)
 
 
 class Detector:
-    """Gives what stock `YOLO.predict` gives, without its cap of 300 boxes. Threads may share it."""
+    """Gives what stock `YOLO.predict` gives, without its cap of 300 boxes. Threads may share it.
 
-    def __init__(self, settings: DetectorSettings = DetectorSettings()) -> None:  # noqa: B008 (frozen)
-        self._settings = settings
-        self._path = _model_file(settings.model or SHIPPED_MODEL)
-        weights = self._path.with_suffix(".bin") if self._path.suffix.lower() == ".xml" else self._path
+    `candidates` go down to the confidence `faintest`, if that is the lower.
+    """
+
+    def __init__(self, settings: DetectorSettings = DetectorSettings(), faintest: float = 1.0) -> None:  # noqa: B008
+        settings.require_one_model()
+        self._settings, self._least = settings, min(faintest, settings.confidence)
+        self.path = _model_file(settings.model[0] if settings.model else SHIPPED_MODEL)
+        weights = self.path.with_suffix(".bin") if self.path.suffix.lower() == ".xml" else self.path
         if not weights.is_file():
-            raise IpdError(f"{self._path} lacks its weights, {weights.name}.")
+            raise IpdError(f"{self.path} lacks its weights, {weights.name}.")
         self._sha256 = hashlib.sha256(weights.read_bytes()).hexdigest()
-        self._network = network = _load(self._path, self._sha256, settings)
-        image_size = settings.image_size or network.image_size
-        self._side = math.ceil(image_size / network.stride) * network.stride
-        if network.fixed_shape and self._side != network.image_size:
-            raise IpdError(f"{self._path} was exported for image size {network.image_size}, not {self._side}.")
-        self.names = list(network.names)
-        if not self.names or self._path.suffix.lower() != ".pt":  # find out now if it is no detector
-            _, scores, _ = self._run(np.zeros((1, self._side), np.uint8))
-            classes = scores.shape[1]
-            if self.names and len(self.names) != classes:
-                raise IpdError(
-                    f"{self._path} names {len(self.names)} classes and scores {classes}: it is no box detector."
-                )
-            self.names = self.names or list(map(str, range(classes)))
+        self._network = network = _load(self.path, self._sha256, settings, self._least)
+        facts = network.facts
+        if facts.task not in TASKS_WITH_BOXES:
+            raise IpdError(f"{self.path} is a model for the task {facts.task!r}, which gives no upright boxes.")
+        self._side = math.ceil((settings.image_size or facts.image_size) / facts.stride) * facts.stride
+        if network.fixed_shape and self._side != facts.image_size:
+            raise IpdError(f"{self.path} was made for image size {facts.image_size}, not {self._side}.")
+        self.names, self.segments = list(facts.names), facts.task == "segment"
+        if not self.names or self.path.suffix.lower() != ".pt":
+            self._probe()
 
     def describe(self) -> dict[str, Any]:
         """Everything about the detector that changes a result."""
         return {
-            "model": str(self._path),
+            "model": str(self.path),
             "model_sha256": self._sha256,
             "image_size": self._side,
             "confidence": self._settings.confidence,
@@ -73,56 +70,53 @@ class Detector:
 
     def __call__(self, image: Pixels) -> Boxes:
         """Detections in the image's own pixels, the most confident first."""
-        boxes, scores, letterbox = self._run(image)
-        confidence = scores.max(axis=1)
-        if not np.isfinite(confidence).all():
-            raise IpdError(f"{self._path} gives scores that are not numbers. Are its weights damaged?")
-        found = np.flatnonzero(confidence > self._settings.confidence)
-        if len(found) > MOST_CANDIDATES:
-            raise FrameError(Skip.TOO_MANY_BOXES, f"The detector proposes {len(found)} boxes. Raise the confidence.")
-        boxes, confidence, classes = boxes[found].astype(np.float64), confidence[found], scores[found].argmax(axis=1)
-        boxes[:, :2] -= boxes[:, 2:] / 2
+        found = self.candidates(image)
+        return found[found.scores > self._settings.confidence]
+
+    def candidates(self, image: Pixels) -> Boxes:
+        """A box never suppresses a more confident one, so those above any threshold are what it alone would give."""
+        proposals, letterbox = self._run(image)
+        if not np.isfinite(proposals.confidences).all():
+            raise IpdError(f"{self.path} gives scores that are not numbers. Are its weights damaged?")
+        kept = self._distinct(proposals)
+        xyxy = letterbox.boxes(proposals.xyxy[kept])
+        boxes = Boxes.of(xyxy, np.array(self.names)[proposals.classes[kept]], proposals.confidences[kept])
+        if proposals.prototypes is None:
+            return boxes
+        draw = partial(letterbox.mask, proposals.prototypes)
+        masks = zip(proposals.coefficients[kept], xyxy, strict=True)
+        boxes = with_outlines(boxes, (Outline(partial(draw, *each)) for each in masks))
+        return boxes[is_outlined(boxes)]  # as ultralytics drops a box whose mask is empty
+
+    def _distinct(self, proposals: Proposals) -> Ints:
+        confidences = proposals.confidences
+        if (count := np.count_nonzero(confidences > self._settings.confidence)) > MOST_CANDIDATES:
+            raise FrameError(Skip.TOO_MANY_BOXES, f"The detector proposes {count} boxes. Raise the confidence.")
+        rows = np.argsort(-confidences, kind="stable")[:MOST_CANDIDATES]
+        if proposals.class_count is None or not len(rows):
+            return rows
         suppress: Any = cv2.dnn.NMSBoxesBatched
-        kept = np.empty(0, np.intp)
-        if len(found):
-            kept = np.array(suppress(boxes, confidence, classes, 0, self._settings.nms_iou), np.intp)
-        corners = np.stack([boxes[kept, :2], boxes[kept, :2] + boxes[kept, 2:]], axis=1)
-        height, width = image.shape[:2]
-        corners = ((corners - letterbox.corner) / letterbox.scale).clip(0, (width, height))
-        return Boxes.of(corners, np.array(self.names)[classes[kept]], confidence[kept])
+        # To OpenCV, a box that is inside out would overlap every smaller one.
+        boxes = np.hstack([proposals.xyxy[rows, :2], sides_of(proposals.xyxy[rows]).clip(THINNEST, None)])
+        return rows[list(suppress(boxes, confidences[rows], proposals.classes[rows], 0, self._settings.nms_iou))]
 
-    def _run(self, image: Pixels) -> tuple[Floats, Floats, _Letterbox]:
-        """Each cell's box (centre and size) and class scores."""
+    def _run(self, image: Pixels) -> tuple[Proposals, Letterbox]:
         network = self._network
-        height, width = image.shape[:2]
-        size, room = np.array((width, height)), np.array(network.fixed_shape or (self._side, self._side))
-        inner = np.maximum(np.rint(size * (room / size).min()), 1).astype(int)
-        padding = room - inner if network.fixed_shape else (room - inner) % network.stride
-        (left, top), (right, bottom) = padding // 2, padding - padding // 2
-        fitted = _grey_or_red_first(cv2.resize(image, inner.tolist()))
-        padded: Any = cv2.copyMakeBorder(fitted, top, bottom, left, right, cv2.BORDER_CONSTANT, value=PADDING)
-        output, letterbox = network(padded), _Letterbox(inner / size, padding // 2)
-        level_cells = [np.prod((inner + padding) // stride) for stride in HEAD_STRIDES]
-        cell_counts = np.array([sum(level_cells[:-1]), sum(level_cells)])
-        if output.ndim == 2:
-            rows, columns = output.shape
-            if columns in cell_counts and rows > BOX_VALUES:  # anchor-free
-                boxes, scores = output[:BOX_VALUES].T, output[BOX_VALUES:].T
-                return boxes, scores, letterbox
-            if rows in CLASSIC_ANCHORS * cell_counts and columns > BOX_VALUES + 1:
-                boxes, objectness, scores = np.hsplit(output, [BOX_VALUES, BOX_VALUES + 1])
-                return boxes, scores * objectness, letterbox
-        raise IpdError(
-            f"{self._path} gives an output of {output.shape}, which no YOLOv5 head does. Export it without NMS."
-        )
+        letterbox = Letterbox.of(size_of(image), self._side, network)
+        outputs = network(letterbox.picture(image, network.facts.channels))
+        if (proposals := read_proposals(outputs, letterbox.outer, network.facts, self._least)) is None:
+            raise IpdError(f"{self.path} gives an output of {outputs[0].shape}, which no YOLO detector's head does.")
+        return proposals, letterbox
 
-
-def _grey_or_red_first(image: Pixels) -> Pixels:
-    """A grey picture takes the quicker path however it was stored, and so always gives the same boxes."""
-    if image.ndim == 2:
-        return image
-    blue, green, red = cv2.split(image)
-    return green if np.array_equal(blue, green) and np.array_equal(red, green) else cv2.merge([red, green, blue])
+    def _probe(self) -> None:
+        """Find out now what an export is, and whether it is a detector."""
+        proposals, _ = self._run(np.zeros((1, self._side), np.uint8))
+        count = proposals.class_count or len(self.names)
+        if not count:
+            raise IpdError(f"{self.path} does not say what its classes are. Export it with ultralytics.")
+        if self.names and len(self.names) != count:
+            raise IpdError(f"{self.path} names {len(self.names)} classes and scores {count}: it is no box detector.")
+        self.names, self.segments = self.names or list(map(str, range(count))), proposals.prototypes is not None
 
 
 def _model_file(path: Path) -> Path:
@@ -138,7 +132,7 @@ def _model_file(path: Path) -> Path:
     return path
 
 
-def _load(path: Path, sha256: str, settings: DetectorSettings) -> Network:
+def _load(path: Path, sha256: str, settings: DetectorSettings, least: float) -> Network:
     checkpoint, has_openvino = path.suffix.lower() == ".pt", find_spec("openvino") is not None
     if checkpoint and settings.backend != "openvino":
         cuda = _has_cuda()
@@ -152,7 +146,7 @@ def _load(path: Path, sha256: str, settings: DetectorSettings) -> Network:
         raise IpdError(f"Running {path} this way needs OpenVINO: pip install openvino.")
     from ros2_ipd.detect.openvino_network import OpenVinoNetwork
 
-    return OpenVinoNetwork(path, sha256, settings.precision == "f32", settings.confidence)
+    return OpenVinoNetwork(path, sha256, settings.precision == "f32", least)
 
 
 def _has_cuda() -> bool:
@@ -161,4 +155,11 @@ def _has_cuda() -> bool:
         return False
     import torch
 
-    return torch.cuda.is_available()
+    if not torch.cuda.is_available():
+        return False
+    try:
+        torch.conv2d(*torch.ones(2, 1, 1, 1, 1, device="cuda")).cpu()
+    except RuntimeError as error:  # as on a GPU that is too old for this torch's kernels
+        logger.warning("The GPU cannot run this torch, so the detector runs on the CPU: %s", str(error).splitlines()[0])
+        return False
+    return True

@@ -12,7 +12,7 @@ from ros2_ipd.arrays import Floats, Pixels
 from ros2_ipd.cores import CORES, WORKERS
 from ros2_ipd.detect.box_branch import BoxBranch
 from ros2_ipd.detect.conversion import converted
-from ros2_ipd.detect.network import DEFAULT_IMAGE_SIZE, LEAST_STRIDE
+from ros2_ipd.detect.network import Facts
 from ros2_ipd.errors import IpdError
 from ros2_ipd.files import read_yaml
 from ros2_ipd.telemetry import stay_offline
@@ -22,7 +22,7 @@ import openvino as ov  # noqa: E402 (it would report its own import)
 import openvino.opset13 as ops  # noqa: E402
 
 MOST_SHAPES = 8  # image shapes for which a compiled model is kept
-SEGMENTATION_RANKS = [3, 4]  # of the outputs: boxes, and mask prototypes
+LITERALS, WORDS = ("names", "imgsz", "stride", "end2end", "args"), ("task", "head")  # keys of an ONNX file
 
 
 @cache
@@ -50,18 +50,15 @@ class OpenVinoNetwork:
             self._model = reader.convert(reader.load(str(file)))
         except Exception:  # each reader has errors of its own
             raise IpdError(f"{path} is damaged, or is not an ONNX or OpenVINO model.") from None
+        _protect_slices(self._model)
         shape = self._model.input(0).get_partial_shape()
-        if len(self._model.inputs) != 1 or not shape.compatible(ov.PartialShape([1, 3, -1, -1])):
-            raise IpdError(f"{path} takes {shape}. A YOLOv5 export takes [1,3,height,width]; export it with batch 1.")
-        if [len(output.get_partial_shape()) for output in self._model.outputs] == SEGMENTATION_RANKS:
-            raise IpdError(f"{path} is a segmentation model, not a box detector.")
+        channels = next((count for count in (3, 1) if shape.compatible(ov.PartialShape([1, count, -1, -1]))), None)
+        if len(self._model.inputs) != 1 or not channels:
+            raise IpdError(f"{path} takes {shape}. A YOLO export takes [1,3,height,width]; export it with batch 1.")
         height, width = (side.get_length() if side.is_static else 0 for side in (shape[2], shape[3]))
         self.fixed_shape = (width, height) if width and height else None
-        metadata = _metadata(self._model, file)
-        names = metadata.get("names", [])
-        self.names = list(map(str, names.values() if isinstance(names, dict) else names))
-        self.image_size = max(width, height) or int(np.max(metadata.get("imgsz", DEFAULT_IMAGE_SIZE)))
-        self.stride = max(LEAST_STRIDE, int(metadata.get("stride", LEAST_STRIDE)))
+        facts = Facts.of(_metadata(self._model, file))
+        self.facts = facts._replace(image_size=max(width, height) or facts.image_size, channels=channels)
         has_bf16 = "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self.precision = "bf16" if has_bf16 and not exact else "f32"
         self._options = {
@@ -74,7 +71,7 @@ class OpenVinoNetwork:
         self._compiling, self._per_thread = threading.Lock(), threading.local()
         self._first_call, self._has_run = threading.Lock(), False
 
-    def __call__(self, image: Pixels) -> Floats:
+    def __call__(self, image: Pixels) -> list[Floats]:
         # The bindings set up C++ statics in their first call, and deadlock with the GIL if two threads make it.
         with self._first_call:
             if not self._has_run:
@@ -82,11 +79,11 @@ class OpenVinoNetwork:
                 return output
         return self._infer(image)
 
-    def _infer(self, image: Pixels) -> Floats:
+    def _infer(self, image: Pixels) -> list[Floats]:
         request = self._request(image.shape)
         outputs = request.infer(np.atleast_3d(image)[None], share_inputs=True, share_outputs=True)
         first, *others = (output[0] for output in outputs.to_tuple())
-        return self._boxes(first, others) if self._boxes else np.array(first)
+        return [self._boxes(first, others)] if self._boxes else [np.array(output) for output in (first, *others)]
 
     def _request(self, shape: tuple[int, ...]) -> Any:
         """This thread's inference request for images of `shape`."""
@@ -108,20 +105,31 @@ class OpenVinoNetwork:
                     del self._compiled[oldest]
                 try:
                     model = self._model.clone()
-                    model.reshape([1, 3, *shape[:2]])
-                    if len(shape) == 2:
+                    model.reshape([1, self.facts.channels, *shape[:2]])
+                    if len(shape) == 2 and self.facts.channels == 3:
                         _take_grey(model)
                     steps = ov.preprocess.PrePostProcessor(model)
                     steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
                     steps.input().model().set_layout(ov.Layout("NCHW"))
                     steps.input().preprocess().convert_element_type(ov.Type.f32).scale(255.0)
-                    steps.output(0).tensor().set_element_type(ov.Type.f32)
+                    for output in range(len(model.outputs)):
+                        steps.output(output).tensor().set_element_type(ov.Type.f32)
                     self._compiled[shape] = self._core.compile_model(steps.build(), "CPU", self._options)
                 except RuntimeError as error:
                     raise IpdError(
-                        f"{self._path} cannot run at {shape[1]}x{shape[0]}: {str(error).splitlines()[-1]}"
+                        f"{self._path} cannot run at {shape[1]}x{shape[0]}: {str(error).strip().splitlines()[-1]}"
                     ) from None
             return self._compiled[shape]
+
+
+def _protect_slices(model: Any) -> None:
+    """OpenVINO drops a slice that comes before a gather, as in end-to-end exports, and then rejects the shapes."""
+    for node in model.get_ops():
+        if (
+            node.get_type_name() == "GatherElements"
+            and (table := node.input_value(0)).get_node().get_type_name() == "Slice"
+        ):
+            node.input(0).replace_source_output(ops.maximum(table, table).output(0))
 
 
 def _take_grey(model: Any) -> None:
@@ -142,8 +150,9 @@ def _metadata(model: Any, file: Path) -> dict[str, Any]:
     for beside in (file.with_suffix(".yaml"), file.with_name("metadata.yaml")):
         if file.suffix.lower() == ".xml" and beside.exists():
             return read_yaml(beside)
-    keys = [key for key in ("names", "imgsz", "stride") if model.has_rt_info(["framework", key])]
+    keys = [key for key in (*LITERALS, *WORDS) if model.has_rt_info(["framework", key])]
+    texts = {key: model.get_rt_info(["framework", key]).astype(str) for key in keys}
     try:
-        return {key: ast.literal_eval(model.get_rt_info(["framework", key]).astype(str)) for key in keys}
+        return {key: text if key in WORDS else ast.literal_eval(text) for key, text in texts.items()}
     except (ValueError, SyntaxError):
         raise IpdError(f"{file}: its class names or sizes are unreadable. Export it again.") from None

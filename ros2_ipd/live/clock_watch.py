@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from ros2_ipd.arrays import Floats
-from ros2_ipd.scoring.scorer import FrameWithViews
+from ros2_ipd.scoring.panel import FrameWithViews
 from ros2_ipd.sources.clocks import CONSECUTIVE, ClockEvidence, clock_doubt, layout_of
 
 SOON, SELDOM = 20, 200  # frames between checks: until there have been SELDOM frames, and after

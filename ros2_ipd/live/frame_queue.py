@@ -11,14 +11,15 @@ from typing import NamedTuple
 
 from ros2_ipd.cores import WORKERS
 from ros2_ipd.errors import FrameError
-from ros2_ipd.scoring.scorer import FrameScorer, FrameWithViews, outcome_of
-from ros2_ipd.sources.capture import FramePair
+from ros2_ipd.scoring.panel import FrameWithViews
+from ros2_ipd.scoring.scorer import FrameScorer, outcome_of
+from ros2_ipd.sources.capture import Frame
 
 UNDER_WAY = WORKERS // 2 + 1  # frames; each keeps two workers busy
 
 
 class _Waiting(NamedTuple):
-    frame: FramePair
+    frame: Frame
     size: int
     since: float
 
@@ -33,7 +34,7 @@ class FrameQueue:
     def __init__(
         self,
         scorer: FrameScorer,
-        on_done: Callable[[FramePair, FrameWithViews | FrameError], None],
+        on_done: Callable[[Frame, FrameWithViews | FrameError], None],
         on_error: Callable[[Exception], None],
         max_wait: float = math.inf,
         capacity: float = math.inf,
@@ -51,17 +52,19 @@ class FrameQueue:
         with self._lock:
             return not (self._running or self._waiting)
 
-    def add(self, frame: FramePair) -> None:
+    def add(self, frame: Frame) -> None:
         now = time.monotonic()
-        messages = [message for side in (frame.real, frame.sim) for message in (side.image, *side.parts.values())]
+        messages = [message for side in frame.captures.values() for message in (side.image, *side.parts.values())]
         with self._lock:
             if self.idle:
                 self._overloaded = False
             elif self._waiting and now - max(self._waiting[0].since, self._warm_since) > self._max_wait:
                 self._overloaded = True
             self._waiting.append(_Waiting(frame, sum(message.size for message in messages if message), now))
-            while len(self._waiting) > 1 and (self._overloaded or self._bytes() > self._capacity):
-                self._waiting.popleft()
+            # Each unpaired set keeps its newest, or the one that always comes second would shut the other out.
+            rivals = [each for each in self._waiting if each.frame.captures.keys() == frame.captures.keys()]
+            while len(rivals) > 1 and (self._overloaded or self._bytes() > self._capacity):
+                self._waiting.remove(rivals.pop(0))
                 self.dropped += 1
             self._start_more()
 
@@ -79,7 +82,7 @@ class FrameQueue:
             frame = self._waiting.popleft().frame
             self._scorer.submit(frame).add_done_callback(partial(self._finish, frame))
 
-    def _finish(self, frame: FramePair, future: Future[FrameWithViews]) -> None:
+    def _finish(self, frame: Frame, future: Future[FrameWithViews]) -> None:
         try:
             self._on_done(frame, outcome_of(future))
             with self._lock:

@@ -6,9 +6,10 @@ from ros2_ipd.report.summary import figure
 from ros2_ipd.run.result import Result
 from ros2_ipd.settings.nodes import MonitorSettings
 from ros2_ipd.stats.verdict import Verdict
-from ros2_ipd.stats.window import Level, Window
+from ros2_ipd.stats.window import Level, Window, Windows
 
 FIDELITY_FIGURES = ("verdict", "ipd", "net_ipd", "noise_floor", "paired_ipd", "bias", "agreement")
+UNPAIRED_FIGURES = ("raw_ipd", "matched_share", "cpd")
 FIDELITY_COUNTS = ("pairs", "unpaired_real", "unpaired_sim")
 
 
@@ -18,14 +19,22 @@ class Health(NamedTuple):
     values: dict[str, object]
 
 
-def fidelity_health(result: Result, window: Window, settings: MonitorSettings, without_simulator: int) -> Health:
-    """The window's alarm, unless the verdict is withheld or the simulator has stopped."""
+def fidelity_health(result: Result, windows: Windows, settings: MonitorSettings, without_simulator: int) -> Health:
+    """The windows' alarm, unless the verdict is withheld or the simulator has stopped."""
+    window = windows.first
     latest = window.judgement
     values = {name: getattr(result, name) for name in (*FIDELITY_FIGURES, *FIDELITY_COUNTS)}
     values |= {name: f"{check.status}: {check.text}" for name, check in result.checks.items()}
     values |= {"advice": " ".join(result.advice[:1]), "window_verdict": latest.verdict}
     values |= {"window_ipd": latest.summary.ipd, "window_agreement": window.agreement}
     values |= {f"window_{name}": check.status for name, check in latest.checks.items()}
+    values |= {
+        f"task {name}": f"{own.verdict}: IPD {figure(own, 'ipd')}" for name, own in list(result.tasks.items())[1:]
+    }
+    if result.is_unpaired:
+        values |= {name: getattr(result, name) for name in UNPAIRED_FIGURES}
+    window, with_task = windows.worst, f"With {windows.worst_task}: " if windows.worst_task else ""
+    latest = window.judgement
     at_least_a_warning = max(window.level, Level.WARN)
     if without_simulator:
         return Health(
@@ -38,8 +47,8 @@ def fidelity_health(result: Result, window: Window, settings: MonitorSettings, w
     elif latest.summary.ipd is not None:
         found = _against(f"frames have an IPD of {figure(latest.summary, 'ipd')}", settings.alarm_ipd)
     else:
-        found = "" if window.cause else "No rocks have been paired yet."
-    return Health(window.level, f"{window.cause} {found}".strip(), values)
+        found = "" if window.cause else f"No rocks have been {'compared' if result.is_unpaired else 'paired'} yet."
+    return Health(window.level, with_task + f"{window.cause} {found}".strip(), values)
 
 
 def input_health(result: Result, trouble: str) -> Health:

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from ros2_ipd.errors import IpdError
@@ -13,7 +14,7 @@ from ros2_ipd.run.spec import BIT_DEPTHS, Spec, in_words
 from ros2_ipd.run.state import Checkpoint
 from ros2_ipd.settings.nodes import MonitorSettings
 from ros2_ipd.skips import Skip, SkippedFrame
-from ros2_ipd.stats.window import Window
+from ros2_ipd.stats.window import Window, Windows
 from ros2_ipd.table import ScoredFrame
 
 SCORER_SILENT = 4.0  # seconds
@@ -34,9 +35,9 @@ class MonitoredRun:
         if self._resuming and not self.run.checkpoint.scorer_id:
             self.run.close()
             raise IpdError(f"Cannot resume {out}: it was started by `ipd score`, and not by the monitor.")
-        self.run.judge_by(settings.waivers, gate_limit, second_labels)
+        self.run.judge_by(settings, gate_limit, second_labels)
         self.run.partial = bool(settings.sources)
-        self.window = self._new_window()
+        self.windows = self._new_windows()
         self.scorer: Progress | None = None
         """Its last heartbeat."""
         self.unsaved = False
@@ -60,7 +61,7 @@ class MonitoredRun:
             else:
                 self._note_changes(progress)
                 self.run.add(frame)
-                self.window.add(frame)
+                self.windows.add(frame)
             self.unsaved, self._resuming = True, False
             self._frame_at = self._frame_at if frame.is_lost else time.monotonic()
         self._count_skips(progress)
@@ -109,10 +110,11 @@ class MonitoredRun:
             self.save(report=True)
         run.restart(spec or run.spec)
         run.checkpoint, run.partial = checkpoint, bool(self._settings.sources)
-        self.window, self._resuming = self._new_window(), False
+        self.windows, self._resuming = self._new_windows(), False
 
-    def _new_window(self) -> Window:
-        return Window(self._settings.window, self._settings.alarm_ipd, self._settings.alarm_agreement)
+    def _new_windows(self) -> Windows:
+        settings = self._settings
+        return Windows(partial(Window, settings.window, settings.alarm_ipd, settings.alarm_agreement))
 
     def _follow(self, progress: Progress) -> bool:
         """Turn to the scorer that sent this. False if it is of another graph, or has been replaced."""

@@ -5,7 +5,7 @@ import threading
 import time
 import uuid
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Protocol
 
@@ -20,7 +20,7 @@ from ros2_ipd.run.describe import RECORDED, describe_stream
 from ros2_ipd.run.spec import SimulatorSpec, Spec
 from ros2_ipd.scoring.survey import survey_plans
 from ros2_ipd.settings.nodes import PlayerSettings
-from ros2_ipd.settings.scoring import Key
+from ros2_ipd.settings.scoring import Key, Side
 from ros2_ipd.skips import Skip
 from ros2_ipd.sources.capture import Capture, FramePair
 from ros2_ipd.sources.lost import LostFrame
@@ -117,28 +117,28 @@ class Replay:
                 self._send_lost(frame, outlets)
                 continue
             try:
-                contents = self._read(frame.real, frame.sim)
+                contents = self._read(frame.captures)
             except FrameError as error:
                 self._faults[error.reason] += 1
                 self._first_faults.setdefault(error.reason, str(error))
                 outlets.warn(str(error))
                 continue
             self._wait(lambda: self._sent - self._answered < UNANSWERED)
-            if self._settings.rate:
+            if self._settings.rate and "real" in frame.captures:  # an unpaired set has a clock of its own
                 step = max(frame.stamp - previous_stamp, 0) / SECOND / self._settings.rate
                 previous_stamp, due = frame.stamp, max(due + step, time.monotonic() - CATCH_UP)
             if self._stop.wait(max(0, due - time.monotonic())):
                 return
             outlets.send(frame.stamp, frame.name, contents)
             self._sent += 1
-            if self._in_lock_step:
+            if self._in_lock_step and isinstance(frame, FramePair):
                 self._await_simulator(frame, outlets)
         self._wait(lambda: self._answered >= self._sent)
 
     def _send_lost(self, frame: LostFrame, outlets: Outlets) -> None:
         """Its real side alone, or a blank in its place. It needs fewer topics, and must not overtake the others."""
         try:
-            contents = self._read(frame.real) if frame.real else {}
+            contents = self._read({"real": frame.real}) if frame.real else {}
         except FrameError:
             contents, frame = {}, replace(frame, real=None)
         self._wait(lambda: self._answered >= self._sent)
@@ -146,9 +146,11 @@ class Replay:
             outlets.send(frame.stamp, frame.marked_name, contents or {REAL: np.zeros((1, 1), np.uint8)})
             self._sent += 1
 
-    def _read(self, *captures: Capture) -> Contents:
+    def _read(self, captures: Mapping[Side, Capture]) -> Contents:
         contents: Contents = {}
-        for side, capture in zip(self._settings.replayed, captures, strict=False):
+        for side, capture in captures.items():
+            if side not in self._settings.replayed:
+                continue
             contents[side, "image"] = pixels = capture.image_loader()()
             for part in self._settings.recorded_parts:
                 load = capture.box_loader(part)

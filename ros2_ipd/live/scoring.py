@@ -18,14 +18,15 @@ from ros2_ipd.live.lost_watch import LostWatch
 from ros2_ipd.live.progress import Progress
 from ros2_ipd.run.describe import RECORDED, TOPICS, describe_method, describe_topics
 from ros2_ipd.run.spec import BIT_DEPTHS, SimulatorSpec, Spec
-from ros2_ipd.scoring.scorer import FrameScorer, FrameWithViews
+from ros2_ipd.scoring.panel import FrameWithViews
+from ros2_ipd.scoring.scorer import FrameScorer
 from ros2_ipd.scoring.survey import Survey
 from ros2_ipd.settings.nodes import ScorerSettings
-from ros2_ipd.settings.scoring import Key
+from ros2_ipd.settings.scoring import SIDES, Key, Side
 from ros2_ipd.simulators.topics import LockStep
 from ros2_ipd.skips import Skip, SkippedFrame
 from ros2_ipd.sources.bags.messages import Topic
-from ros2_ipd.sources.capture import FramePair, Message
+from ros2_ipd.sources.capture import Frame, FramePair, Message
 from ros2_ipd.sources.decoding import message_loader
 from ros2_ipd.sources.live import Outcomes, Synchronizer
 from ros2_ipd.sources.lost import LostFrame, read_marked_name
@@ -34,6 +35,7 @@ from ros2_ipd.sources.topic_watch import REAL, SIM, TopicWatch
 SILENCE = 2.5  # seconds without a whole frame before the cause is named
 FAULT_SHOWN = 5.0  # seconds
 SHARE_FOR_WHOLE_FRAMES = 0.25  # of the memory; the rest is for messages that wait for their frame
+NO_OUTLINES = "Masks are not scored, since topics carry boxes alone. `ipd score` reads outlines from label files."
 
 
 class LiveScorer:
@@ -85,8 +87,8 @@ class LiveScorer:
             self._unanswered = 0
         if key == REAL:
             self._received += 1
-            self._unanswered += 0 if from_player else 1
-        if key == REAL and from_player:
+            self._unanswered += 0 if from_player or self._settings.unpaired else 1
+        if part == "image" and from_player:
             message.name = topic.decode(data).header.frame_id
             if marked := read_marked_name(message.name, message.stamp):
                 lost, message.has_no_twin = marked
@@ -136,14 +138,14 @@ class LiveScorer:
                 finished=finished,
                 graph_id=self._settings.graph_id,
                 spec=self._spec(),
-                notes=replay.notes,
+                notes=[*replay.notes, *(NO_OUTLINES for _ in self._scorer.panel.notes)],
                 doubts=list(filter(None, [*replay.doubts, self._clocks.doubt, *self._scorer.doubts])),
                 stream=replay.stream,
                 received=self._received,
                 answered=self._answered,
                 unanswered=self._unanswered,
                 bits_measured=self._measures_bits,
-                class_revisions=self._scorer.classes.revisions,
+                class_revisions=sum(classes.revisions for classes in self._scorer.panel.class_maps),
             )
 
     def trouble(self) -> str:
@@ -173,7 +175,9 @@ class LiveScorer:
 
     def _begin_stream(self) -> None:
         settings, replay = self._settings, self.replay
-        self._scorer.begin(replay.survey if replay and replay.survey else Survey())
+        survey = replay.survey if replay and replay.survey else Survey()
+        self._scorer.begin(survey.model_copy(update={"outlined": []}))
+        self._sides_seen: set[Side] = set()
         self._watch, self._clocks, self._whole_at = TopicWatch(self._topics, settings), ClockWatch(), time.monotonic()
         self._lost = LostWatch()
         memory = settings.queue_megabytes * 2**20
@@ -195,7 +199,9 @@ class LiveScorer:
             if isinstance(outcome, SkippedFrame):
                 self._skip(outcome.reason)
             else:
-                self._whole_at = time.monotonic()
+                self._sides_seen.update(outcome.captures)
+                if len(self._sides_seen) == len(SIDES):
+                    self._whole_at = time.monotonic()
                 self._queue.add(outcome)
 
     def _submit_lost(self, frame: LostFrame) -> None:
@@ -222,13 +228,13 @@ class LiveScorer:
             self._skipped[reason] += 1
             self._answered += 1
 
-    def _on_done(self, frame: FramePair, outcome: FrameWithViews | FrameError) -> None:
+    def _on_done(self, frame: Frame, outcome: FrameWithViews | FrameError) -> None:
         if isinstance(outcome, FrameError):
             self._fault, self._fault_at = str(outcome), time.monotonic()
             self._skip(outcome.reason)
             return
         self._publish(outcome, answers=1)
-        if not self.replay:  # a recording is checked as a whole
+        if not self.replay and isinstance(frame, FramePair):  # a recording is checked as a whole
             self._clocks.add(outcome, None if self._settings.align == "index" else frame.stamp - frame.sim.stamp)
 
     def _spec(self) -> Spec:

@@ -5,7 +5,6 @@ import os
 import tempfile
 import threading
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -85,7 +84,7 @@ class Monitor(IpdNode[MonitorSettings]):
             started = time.thread_time()  # and not the clock, or a busy machine would hear from it least
             self._publish_status()
             self._next_status = now + min(LONGEST_PAUSE, (time.thread_time() - started) / SHARE_OF_A_CORE)
-            if now - self._logged_at > LOG_EVERY and (line := log_line(self.result, monitored.window)):
+            if now - self._logged_at > LOG_EVERY and (line := log_line(self.result, monitored.windows.first)):
                 self._logged_at = now
                 self.get_logger().info(line)
         if monitored.unsaved and monitored.run.save_is_due:
@@ -94,11 +93,11 @@ class Monitor(IpdNode[MonitorSettings]):
             self.done.set()
 
     def _publish_status(self, result: Result | None = None) -> None:
-        run, window = self._monitored.run, self._monitored.window
+        run, windows = self._monitored.run, self._monitored.windows
         self._stale, self.result = False, result or run.result()
-        window.update(replace(run.terms, gate_limit=None))
-        alarm = max(window.level, Level.WARN if self._monitored.frames_without_simulator else Level.OK)
-        self._statuses.publish(results.status_message(self.result, window, alarm, self._header()))
+        windows.update(run.terms, [task.name for task in run.spec.tasks])
+        alarm = max(windows.worst.level, Level.WARN if self._monitored.frames_without_simulator else Level.OK)
+        self._statuses.publish(results.status_message(self.result, windows.first, alarm, self._header()))
         if run.spec != self._published_spec:
             self._published_spec = run.spec
             self._specs.publish(String(data=run.spec.model_dump_json()))
@@ -110,7 +109,7 @@ class Monitor(IpdNode[MonitorSettings]):
             trouble = "The scorer is silent."
         return {
             "fidelity": fidelity_health(
-                self.result, monitored.window, self.settings, monitored.frames_without_simulator
+                self.result, monitored.windows, self.settings, monitored.frames_without_simulator
             ),
             "input": input_health(self.result, self._disk_trouble or trouble),
         }

@@ -3,6 +3,7 @@
 import array
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,17 @@ from std_msgs.msg import Header
 from ros2_ipd.arrays import Array
 from ros2_ipd.live.health import Health
 from ros2_ipd.live.progress import OWN_FIELDS, Progress
-from ros2_ipd.msg import CheckStatus, IpdFrame, IpdStatus, RockCrop, RockTable, RunState, SkipCount
+from ros2_ipd.msg import (
+    CheckStatus,
+    IpdFrame,
+    IpdStatus,
+    RockCrop,
+    RockTable,
+    RunState,
+    SkipCount,
+    TaskFrame,
+    TaskStatus,
+)
 from ros2_ipd.nodes.convert import byte_array, header, stamp_of
 from ros2_ipd.run.format_1 import paired_rocks
 from ros2_ipd.run.result import Check, Result, checks_of
@@ -41,7 +52,6 @@ def frame_message(frame: ScoredFrame, progress: Progress) -> IpdFrame:
         name=frame.name,
         width=frame.real_size[0],
         height=frame.real_size[1],
-        refusal=str(frame.refusal or ""),
         real_iou=_sequence(real.score),
         sim_iou=_sequence(sim.score),
         real_xyxy=_sequence(real.xyxy),
@@ -52,45 +62,35 @@ def frame_message(frame: ScoredFrame, progress: Progress) -> IpdFrame:
         unpaired_sim=frame.sim.unpaired_count,
         false_real=frame.real.false_count,
         false_sim=frame.sim.false_count,
-        size_ratio=frame.size_ratio,
         crops=[_crop_message(close_up) for close_up in frame.close_ups],
-        detected=frame.detected,
-        agreed=frame.agreed,
-        real_rocks=_table_message(frame.real),
-        sim_rocks=_table_message(frame.sim),
         sim_width=frame.sim_size[0],
         sim_height=frame.sim_size[1],
-        look=_sequence(np.array(frame.look)),
         stands_for=frame.stands_for,
-        unconfirmed=frame.unconfirmed,
-        transform=[] if frame.transform is None else _sequence(frame.transform),
+        alone=frame.alone,
+        further=[TaskFrame(**_task_fields(each)) for each in frame.further],
+        **_task_fields(frame),
     )
 
 
 def frame_of(message: IpdFrame, stream: int) -> ScoredFrame:
-    real, sim = (
-        _rocks_of_format_1(message)
-        if message.run.format == 1
-        else map(_rocks_of, (message.real_rocks, message.sim_rocks))
-    )
-    return ScoredFrame(
+    shared = ScoredFrame(
         stamp_of(message),
         message.name,
-        real,
-        sim,
         real_size=(message.width, message.height),
         sim_size=(message.sim_width, message.sim_height),
-        refusal=Skip(message.refusal) if message.refusal else None,
-        transform=np.reshape(message.transform, (2, 3)) if message.transform else None,
-        size_ratio=message.size_ratio,
-        detected=message.detected,
-        agreed=message.agreed,
-        close_ups=[_close_up_of(crop) for crop in message.crops],
-        look=Look(*message.look),
         stands_for=message.stands_for,
-        unconfirmed=message.unconfirmed,
         stream=stream,
+        alone=message.alone,
     )
+    frame = replace(
+        _under_a_task(shared, message),
+        close_ups=[_close_up_of(crop) for crop in message.crops],
+        further=[_under_a_task(shared, each) for each in message.further],
+    )
+    if message.run.format == 1:
+        real, sim = _rocks_of_format_1(message)
+        return replace(frame, real=real, sim=sim)
+    return frame
 
 
 def status_message(result: Result, window: Window, alarm: Level, head: Header) -> IpdStatus:
@@ -109,8 +109,15 @@ def status_message(result: Result, window: Window, alarm: Level, head: Header) -
         "window_verdict": latest.verdict.value,
         "window_checks": _check_messages(checks_of(latest)),
         "labels": result.settings.labels if result.settings else "",
+        "tasks": [
+            _filled(TaskStatus(), dict(own) | {"name": name, "verdict": own.verdict.value})
+            for name, own in result.tasks.items()
+        ],
     }
-    message = IpdStatus()
+    return _filled(IpdStatus(), values)
+
+
+def _filled(message: Any, values: Mapping[str, Any]) -> Any:
     for name in message.get_fields_and_field_types():
         unknown = [math.nan, math.nan] if name.endswith(("interval", "range")) else math.nan
         setattr(message, name, unknown if values[name] is None else values[name])
@@ -129,6 +136,36 @@ def diagnostics_message(health: Mapping[str, Health], hardware_id: str, head: He
         for name, (level, message, values) in health.items()
     ]
     return DiagnosticArray(header=head, status=statuses)
+
+
+def _task_fields(frame: ScoredFrame) -> dict[str, Any]:
+    """Those of a TaskFrame, which an IpdFrame has too."""
+    return {
+        "real_rocks": _table_message(frame.real),
+        "sim_rocks": _table_message(frame.sim),
+        "refusal": str(frame.refusal or ""),
+        "transform": [] if frame.transform is None else _sequence(frame.transform),
+        "size_ratio": frame.size_ratio,
+        "look": _sequence(np.array(frame.look)),
+        "unconfirmed": frame.unconfirmed,
+        "detected": frame.detected,
+        "agreed": frame.agreed,
+    }
+
+
+def _under_a_task(shared: ScoredFrame, message: IpdFrame | TaskFrame) -> ScoredFrame:
+    return replace(
+        shared,
+        real=_rocks_of(message.real_rocks),
+        sim=_rocks_of(message.sim_rocks),
+        refusal=Skip(message.refusal) if message.refusal else None,
+        transform=np.reshape(message.transform, (2, 3)) if message.transform else None,
+        size_ratio=message.size_ratio,
+        look=Look(*message.look),
+        unconfirmed=message.unconfirmed,
+        detected=message.detected,
+        agreed=message.agreed,
+    )
 
 
 def _crop_message(close_up: CloseUp) -> RockCrop:

@@ -16,8 +16,8 @@ from ros2_ipd.nodes import convert, results
 from ros2_ipd.nodes.inlet import Inlet
 from ros2_ipd.nodes.shell import FRAME_HISTORY, TICK, IpdNode, latched, main
 from ros2_ipd.run.spec import SimulatorSpec, Spec
+from ros2_ipd.scoring.panel import FrameWithViews
 from ros2_ipd.scoring.pictures import overlay
-from ros2_ipd.scoring.scorer import FrameWithViews
 from ros2_ipd.settings.nodes import ScorerSettings
 from ros2_ipd.settings.scoring import Key
 from ros2_ipd.sources.bags.messages import TYPES, Topic

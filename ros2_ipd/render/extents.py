@@ -1,4 +1,4 @@
-"""The boxes around what a camera sees of each mesh."""
+"""What a camera sees of each mesh: its pixels, and the box around them."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from ros2_ipd.arrays import Array, Floats, Ints, Size
 from ros2_ipd.boxes import Boxes
-from ros2_ipd.compiled import compiled
+from ros2_ipd.compiled import compiled, inlined
 
 X0, Y0, X1, Y1, AREA = range(5)
 """A mesh's extent: the box around its visible samples, and their area, in pixels."""
@@ -58,6 +58,32 @@ def grow_extents_through_lens(
                 extents[mesh, X1] = min(size[0], max(extents[mesh, X1], at_x + x_across / 2))
                 extents[mesh, Y1] = min(size[1], max(extents[mesh, Y1], at_y + y_down / 2))
                 extents[mesh, AREA] += x_across * y_down - x_down * y_across
+
+
+@compiled
+def mark_instances(owner: Ints, top: int, face: Ints, factor: int, instances: Floats) -> None:
+    """Give each of a band's pixels one more than the number of the mesh that most of its four middle samples show.
+
+    Ties go this way and that, like the squares of a chessboard, so that outlines are neither shifted nor widened.
+    """
+    before, after = (factor - 1) // 2, factor // 2
+    for v in range(face.shape[0] // factor):
+        upper, lower = face[v * factor + before], face[v * factor + after]
+        for u in range(face.shape[1] // factor):
+            left, right = u * factor + before, u * factor + after
+            first, last = _mesh(owner, upper[left]), _mesh(owner, lower[right])
+            if first != last:
+                second, third = _mesh(owner, upper[right]), _mesh(owner, lower[left])
+                if second == third:
+                    first = second
+                elif (u + top + v) % 2:
+                    first = last
+            instances[top + v, u] = first + 1
+
+
+@inlined
+def _mesh(owner: Ints, face: int) -> int:
+    return int(owner[face]) if face >= 0 else -1
 
 
 def visible_boxes(extents_by_thread: Iterable[Floats], labels: Array) -> Boxes:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import cv2
 import numpy as np
@@ -19,6 +19,7 @@ from ros2_ipd.depth.bundle import DepthBundle
 from ros2_ipd.depth.warp import warp_rows
 from ros2_ipd.errors import IpdError
 from ros2_ipd.limits import check_grid
+from ros2_ipd.outlines import warped
 
 MOST_BLIND = 0.05  # of a picture: corners that the lens's model does not reach, which are black
 MORE_PIXELS = 1.1  # in the pinhole picture than in the finished one, unless that would make its middle
@@ -76,7 +77,8 @@ class Resampling:
         return cv2.remap(pixels, self._centres, None, cv2.INTER_CUBIC if blend else cv2.INTER_NEAREST)
 
     def round_boxes(self, boxes: Boxes) -> Boxes:
-        """For a simulator that gives no outlines. Each rock is taken for the ellipse in its box."""
+        """For a simulator that knows no lens. For its box's sake, each rock is taken for the ellipse in it."""
+        boxes = warped(boxes, (self._pinhole.width, self._pinhole.height), partial(self.picture, blend=False))
         turn = np.linspace(0, 2 * np.pi, OUTLINE_POINTS, endpoint=False)
         circle = np.column_stack([np.cos(turn), np.sin(turn)])
         outlines = centres_of(boxes.xyxy)[:, None] + sides_of(boxes.xyxy)[:, None] / 2 * circle

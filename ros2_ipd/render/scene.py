@@ -18,7 +18,14 @@ from ros2_ipd.cores import CORES
 from ros2_ipd.depth.bundle import DepthBundle
 from ros2_ipd.depth.fold import fold
 from ros2_ipd.limits import check_grid
-from ros2_ipd.render.extents import empty_extents, grow_extents, grow_extents_through_lens, visible_boxes
+from ros2_ipd.outlines import from_instances
+from ros2_ipd.render.extents import (
+    empty_extents,
+    grow_extents,
+    grow_extents_through_lens,
+    mark_instances,
+    visible_boxes,
+)
 from ros2_ipd.render.light import Shadows, cast_shadows
 from ros2_ipd.render.mesh import Mesh, pack, paints_of
 from ros2_ipd.render.mesh_files import read_mesh
@@ -38,7 +45,7 @@ class Rendering:
     colour: Floats
     """The mean over each pixel's samples."""
     boxes: Boxes
-    """Around the visible samples of each labelled mesh. An id is the mesh's place in the scene."""
+    """Around the visible samples of each labelled mesh, with its outline. An id is the mesh's place in the scene."""
     _aliased: Floats
     _lens: Resampling | None
 
@@ -96,11 +103,13 @@ class Scene:
         geometry = self.geometry if surfaces is None else self.geometry._replace(surfaces=surfaces)
         scene = geometry, self.textures, self._paints, Light.of(sun), self._shadows(sun, threads)
         colour, aliased = np.zeros((2, camera.height, camera.width, 3), np.float32)
+        instances = np.zeros((camera.height, camera.width), np.float32)  # a type that OpenCV can resample
         grid, targets = camera.scaled(factor).intrinsics, lens.targets if lens else None
         extents: dict[int, Floats] = defaultdict(lambda: empty_extents(len(self._labels)))
 
         def paint(band: Band) -> None:
             shade(*scene, camera.pose, grid, *band, colour, aliased)
+            mark_instances(geometry.owner, band.top, band.face, factor, instances)
             seen = geometry.owner, band.top * factor, band.face, factor, extents[threading.get_ident()]
             if targets is None:
                 grow_extents(*seen)
@@ -111,7 +120,11 @@ class Scene:
         if lens:
             colour = lens.picture(colour)
             colour.clip(0, None, out=colour)  # the filter overshoots at an edge
-        return Rendering(colour, visible_boxes(extents.values(), self._labels), aliased, lens)
+        boxes = visible_boxes(extents.values(), self._labels)
+        boxes = from_instances(
+            boxes, boxes.ids.astype(int) + 1, lambda: lens.picture(instances, blend=False) if lens else instances
+        )
+        return Rendering(colour, boxes, aliased, lens)
 
     def render_bundle(self, camera: Camera, factor: int = 10, threads: int = CORES) -> DepthBundle:
         """`factor` x `factor` depth samples in each pixel. The dense samples are never all in memory."""

@@ -1,6 +1,7 @@
 """The report's figures, as SVG."""
 
 import io
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib import rc_context
@@ -24,6 +25,21 @@ def distributions(tally: Tally) -> bytes:
     axes.plot(scores, real, color=REAL, label="Real")
     axes.plot(scores, sim, color=SIM, label="Simulated")
     axes.fill_between(scores, real, sim, color=GAP, alpha=0.25, linewidth=0, label="Area = IPD")
+    axes.set(xlim=(0, 1), ylim=(0, 1.02))
+    axes.legend(frameon=False, loc="upper left")
+    return _svg(axes)
+
+
+def weighted_distributions(curves: Mapping[str, Sequence[float]]) -> bytes:
+    """The same for unpaired sets."""
+    axes = _axes(10.6, 3.9, "IoU", "Share of rocks at or below")
+    scores = (np.arange(len(curves["real"])) + 0.5) / len(curves["real"])
+    axes.plot(scores, curves["real"], color=REAL, label="Real")
+    axes.plot(scores, curves["sim_weighted"], color=SIM, label="Simulated, in the real contexts")
+    axes.plot(scores, curves["sim"], color=SIM, linestyle=":", label="Simulated, as it is")
+    axes.fill_between(
+        scores, curves["real"], curves["sim_weighted"], color=GAP, alpha=0.25, linewidth=0, label="Area = IPD"
+    )
     axes.set(xlim=(0, 1), ylim=(0, 1.02))
     axes.legend(frameon=False, loc="upper left")
     return _svg(axes)

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader
 
 from ros2_ipd.files import write_whole
 from ros2_ipd.report import figures
-from ros2_ipd.report.summary import figure, net_ipd_text
+from ros2_ipd.report.summary import figure, net_ipd_text, task_text
 from ros2_ipd.run.folder import REPORT
 from ros2_ipd.run.result import Result
 from ros2_ipd.stats.tally import Tally
@@ -33,12 +33,14 @@ def render_page(tally: Tally, result: Result, live: Banner | None = None) -> str
     """One file that needs no network. With `live`, it also refreshes itself."""
     with _drawing:
         plots = [plot(tally) for plot in PLOTS] if result.pairs else []
+        plots += [figures.weighted_distributions(result.distributions)] if result.distributions else []
     return TEMPLATES.get_template("report.html").render(
         result=result,
         plots=plots,
         rocks=tally.breakdown.worst_rocks(WORST_ROCKS),
         recipe=_recipe(result),
         figure=figure,
+        task_text=task_text,
         net_ipd=net_ipd_text(result),
         live=live,
     )
@@ -54,7 +56,7 @@ def _recipe(result: Result) -> dict[str, object]:
     if simulator := result.simulator:
         recipe |= {"simulator": simulator.name, "scene": simulator.scene, **simulator.values, **simulator.options}
     if result.settings:
-        recipe |= result.settings.model_dump()
+        recipe |= result.settings.model_dump(exclude={"tasks"})
     waivers = [name if limit is None else f"{name}={limit:g}" for name, limit in result.criteria.waivers.items()]
     recipe |= {"waive": ", ".join(waivers), "second_labels": ", ".join(result.criteria.second_labels)}
     recipe["ros2_ipd"] = result.version

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from ros2_ipd.run.ranking import RankedRun, Ranking
-from ros2_ipd.run.result import Result
+from ros2_ipd.run.result import Figures, Result
 from ros2_ipd.skips import describe_skips
 from ros2_ipd.stats.checks import Status
 from ros2_ipd.stats.verdict import Verdict
@@ -20,11 +20,17 @@ def figure(figures: object, name: str) -> str:
 
 def summary_text(result: Result) -> str:
     rows = {"Agreement": figure(result, "agreement")} if result.verdict is Verdict.NO_LABELS else _figure_rows(result)
+    if swept := [f"{at.ipd:.3f} at {at.confidence:g}" for at in result.by_confidence if at.ipd is not None]:
+        rows["Confidence"] = f"IPD {', '.join(swept)}"
     rows["Frames"] = f"{result.frames} scored; skipped: {describe_skips(Counter(result.skipped))}"
     rows["Detector"] = result.detector
     if result.tag:
         rows["Tag"] = result.tag
-    lines = [result.verdict_text, "", *(f"  {name:<11} {text}" for name, text in rows.items() if text)]
+    lines = [*filter(None, [result.verdict_text, result.holds_text]), ""]
+    lines += [f"  {name:<11} {text}" for name, text in rows.items() if text]
+    if len(result.tasks) > 1:
+        width = max(map(len, result.tasks))
+        lines += ["", *(f"  {name:<{width}}  {task_text(own)}" for name, own in result.tasks.items())]
     if result.verdict is not Verdict.NO_LABELS:
         lines += [
             "",
@@ -37,6 +43,14 @@ def summary_text(result: Result) -> str:
     if result.partial:
         lines.append("Note: this is part of the input only. Run again with --resume to finish.")
     return printable("\n".join(lines).strip())
+
+
+def task_text(own: Figures) -> str:
+    if own.verdict is Verdict.NO_LABELS:
+        return f"agreement {figure(own, 'agreement')}"
+    failed = [name for name, check in own.checks.items() if check.status is Status.FAIL]
+    why = f"; fails {', '.join(failed)}" if failed else ""
+    return f"IPD {figure(own, 'ipd')}, {own.verdict}{why}. {own.withheld_because}".strip()
 
 
 def _shown(status: Status) -> str:
@@ -55,12 +69,21 @@ def net_ipd_text(result: Result) -> str:
 
 def _figure_rows(result: Result) -> dict[str, str]:
     twinned, missed = result.paired_real_share or 0, result.missed_on_both_share or 0
-    return {
+    rows = {
         "IPD": f"{figure(result, 'ipd')}, noise floor {figure(result, 'noise_floor')}",
         "Net IPD": net_ipd_text(result),
-        "Paired IPD": figure(result, "paired_ipd"),
+        "Paired IPD": "" if result.is_unpaired else figure(result, "paired_ipd"),
         "Bias": f"{figure(result, 'bias')}, simulated minus real",
         "Mean IoU": f"{figure(result, 'mean_iou_real')} real, {figure(result, 'mean_iou_sim')} simulated",
+    }
+    if result.is_unpaired:
+        return rows | {
+            "Raw IPD": f"{figure(result, 'raw_ipd')}, before contexts are matched",
+            "CPD": f"{figure(result, 'cpd')}, over {result.cpd_rocks} real rocks",
+            "Rocks": f"{result.unpaired_real} real, {result.unpaired_sim} simulated",
+            "Coverage": f"{result.matched_share or 0:.0%} of real rocks have their like in simulation",
+        }
+    return rows | {
         "Rocks": f"{result.pairs} paired; unpaired: {result.unpaired_real} real, {result.unpaired_sim} simulated",
         "Coverage": f"{twinned:.0%} of real rocks have a twin; {missed:.0%} of pairs are missed on both sides",
     }
@@ -70,8 +93,14 @@ def nothing_scored(result: Result) -> str:
     """Why the result holds no usable number, if it does not."""
     if result.verdict is Verdict.NO_LABELS:
         return "" if result.agreement is not None else f"Nothing was detected in {result.frames} frames."
+    skips = describe_skips(Counter(result.skipped))
+    if result.is_unpaired:
+        return (
+            " ".join([result.checks["scores"].text, f"Skipped: {skips}.", *result.notes[:1]])
+            if result.raw_ipd is None
+            else ""
+        )
     if not result.pairs:
-        skips = describe_skips(Counter(result.skipped))
         counts = f"No rocks were paired in {result.frames} scored frames (skipped: {skips})."
         return " ".join(
             filter(None, dict.fromkeys([counts, result.withheld_because, *result.notes[:1], *result.advice[:1]]))
@@ -88,7 +117,9 @@ def ranking_text(ranking: Ranking) -> str:
     lines = []
     for place, entry in enumerate(ranking.runs, 1):
         name = f"{entry.run} ({entry.tag})" if entry.tag else entry.run
-        lines.append(f"{place}. {name}: IPD {figure(entry, 'ipd')}, paired {figure(entry, 'paired_ipd')}")
+        lines.append(f"{place}. {name}: IPD {figure(entry, 'ipd')}")
+        if entry.paired_ipd is not None:
+            lines[-1] += f", paired {figure(entry, 'paired_ipd')}"
         if entry.net_ipd is not None:
             lines[-1] += f", net {figure(entry, 'net_ipd')}"
         if entry.own_pairs != entry.pairs:
@@ -104,6 +135,9 @@ def ranking_text(ranking: Ranking) -> str:
             lines.append(_difference_line(entry, "over_best", 1))
         if place > 2 and entry.is_ranked:
             lines.append(_difference_line(entry, "over_previous", place - 1))
+    for name, task in list(ranking.tasks.items())[1:]:
+        lines.append(f"With {name}: " + ", ".join(f"{entry.run} {figure(entry, 'ipd')}" for entry in task.runs))
+    lines += filter(None, [ranking.holds_text])
     lines += [f"Detector: {ranking.detector}", *(f"Note: {note}" for note in ranking.notes)]
     return printable("\n".join(lines))
 

@@ -4,7 +4,7 @@ import threading
 import time
 import uuid
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -19,6 +19,7 @@ from ros2_ipd.scoring.scorer import FrameScorer
 from ros2_ipd.settings.scoring import OfflineSettings
 from ros2_ipd.sources.opening import StreamFiles
 from ros2_ipd.sources.plan import Plan, plan_streams
+from ros2_ipd.tasks import Task
 
 FEWEST_FRAMES, MOST_FRAMES = 25, 500  # in a shard
 SHARDS_A_WORKER = 4  # under way at once
@@ -30,7 +31,9 @@ MEMORY_ADVICE = (
 _one_at_a_time = threading.Lock()  # a shard fills a worker's cores by itself
 
 
-def score_on_cluster(address: str, shards: Sequence[Shard], settings: OfflineSettings) -> Generator[Run, None, None]:
+def score_on_cluster(
+    address: str, shards: Sequence[Shard], settings: OfflineSettings, own_tasks: Mapping[str, Task]
+) -> Generator[Run, None, None]:
     """Each shard's run comes in order and once, however often Dask had to make it."""
     try:
         from distributed import Client
@@ -42,7 +45,10 @@ def score_on_cluster(address: str, shards: Sequence[Shard], settings: OfflineSet
     except (OSError, ValueError):
         raise IpdError(f"No Dask scheduler answers at {address}.") from None
     paths = {name: value.absolute() for name, value in settings if isinstance(value, Path)}
-    job = _Job(settings.model_copy(update=paths))
+    job = _Job(
+        settings.model_copy(update=paths | {"model": [model.expanduser().absolute() for model in settings.model]}),
+        own_tasks,
+    )
     pending: deque[Any] = deque()
     with client:
         if not (workers := len(client.nthreads())):
@@ -58,8 +64,8 @@ def score_on_cluster(address: str, shards: Sequence[Shard], settings: OfflineSet
 class _Job:
     """The settings, under a name of their own, so that a worker keeps nothing from one command to the next."""
 
-    def __init__(self, settings: OfflineSettings) -> None:
-        self.settings, self._id = settings, uuid.uuid4()
+    def __init__(self, settings: OfflineSettings, own_tasks: Mapping[str, Task]) -> None:
+        self.settings, self.own_tasks, self._id = settings, own_tasks, uuid.uuid4()
 
     def __hash__(self) -> int:
         return hash(self._id)
@@ -110,7 +116,7 @@ def _score(shard: Shard, job: _Job) -> Run:
 
 @lru_cache(1)
 def _scorer(job: _Job) -> FrameScorer:
-    return FrameScorer(job.settings)
+    return FrameScorer(job.settings, job.own_tasks)
 
 
 @lru_cache(2)

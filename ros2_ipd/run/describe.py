@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ros2_ipd.detect.detector import Detector
 from ros2_ipd.fingerprint import fingerprint
-from ros2_ipd.run.spec import Method, SimulatorSpec, Source, Stream
+from ros2_ipd.run.spec import UNPAIRED, Method, SimulatorSpec, Source, Stream, TaskSpec
 from ros2_ipd.scoring.scorer import FrameScorer
 from ros2_ipd.settings.rendering import CameraSettings
 from ros2_ipd.settings.scoring import SIDES, Key, Part, StreamSettings
@@ -23,14 +24,12 @@ CONTENT: dict[Part, str] = {"image": "images", "truth": "labels", "detections": 
 
 
 def describe_method(scorer: FrameScorer, settings: StreamSettings) -> Method:
-    detector: dict[str, Any] = {"backend": "predictions", "confidence": settings.confidence}
-    if scorer.detector:
-        detector = scorer.detector.describe()
-        detector["model"] = printable(detector["model"])
+    models = [_describe_model(detector, settings) for detector in scorer.panel.detectors]
     bits = scorer.bits or settings.given_bits
     return Method(
-        **detector,
-        pairing=settings.pair_by,
+        **models[0],
+        tasks=[TaskSpec(name=task.name, kind=task.kind, **models[task.detector]) for task in scorer.panel.tasks],
+        pairing=UNPAIRED if settings.unpaired else settings.pair_by,
         labels=settings.labels,
         effects=scorer.effects.model_dump() if scorer.effects else None,
         classes=printable(settings.classes),
@@ -88,3 +87,9 @@ def _source(recording: Recording, path: Path) -> Source:
         topics=recording.topics,
         content={CONTENT[part]: recording.fingerprint(part) for part in parts},
     )
+
+
+def _describe_model(detector: Detector | None, settings: StreamSettings) -> dict[str, Any]:
+    if not detector:
+        return {"backend": "predictions", "confidence": settings.confidence}
+    return detector.describe() | {"model": printable(detector.path)}

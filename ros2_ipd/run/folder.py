@@ -39,7 +39,8 @@ class RunFolder:
     def append(self, texts: Mapping[str, bytes]) -> dict[str, int]:
         """Write after what counts, and return the new sizes. They count once they are put in `file_bytes`."""
         if not self.file_bytes:
-            move_aside(self.path, (RESULT, REPORT, STATE, *HEADERS))
+            further = [file.name for name in HEADERS for file in self.path.glob(name.replace(".", "-[0-9]*."))]
+            move_aside(self.path, (RESULT, REPORT, STATE, *HEADERS, *further))
             self.file_bytes = dict.fromkeys(texts, 0)
         for name, text in texts.items():
             with writing_to(self.path / name), (self.path / name).open("ab") as stream:

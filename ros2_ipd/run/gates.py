@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ros2_ipd.errors import IpdError
-from ros2_ipd.run.result import Result
+from ros2_ipd.run.result import Figures, Result
 from ros2_ipd.settings.judging import CheckName
 from ros2_ipd.stats.checks import Status
 from ros2_ipd.stats.verdict import OF_THE_SCORES, Verdict
@@ -13,11 +13,26 @@ NARROW = 0.002  # a range of label error that is no wider settles nothing
 
 
 def failed_gates(result: Result, limits: Mapping[str, float]) -> list[str]:
-    """A sentence for each reason to fail. Raises where the gate can neither fail nor pass."""
+    """A sentence for each reason to fail, under any task. Raises where the gate can neither fail nor pass."""
     if not limits:
         return []
+    if result.is_unpaired and "paired_ipd" in limits:
+        raise IpdError("Unpaired sets have no paired IPD. Leave out --max-paired-ipd.")
     if result.held_out:
         return _on_held_out_frames(result.held_out, result.fitted_frames, limits)
+    failures, doubts = [], []
+    for name, figures in result.tasks.items():
+        where = f" (with {name})" if len(result.tasks) > 1 else ""
+        try:
+            failures += [f"{failure}{where}" for failure in _under_one_task(figures, limits)]
+        except IpdError as error:
+            doubts.append(f"{error}{where}")
+    if doubts and not failures:
+        raise IpdError(doubts[0])
+    return failures
+
+
+def _under_one_task(result: Figures, limits: Mapping[str, float]) -> list[str]:
     if result.partial:
         raise _undecided("The run is unfinished.")
     if result.verdict in (Verdict.WITHHELD, Verdict.NO_LABELS):
@@ -60,7 +75,7 @@ def _on_held_out_frames(result: Result, fitted_frames: int, limits: Mapping[str,
         raise IpdError(f"{error} {left_out}") from None
 
 
-def _tested(result: Result, name: str) -> tuple[str, float]:
+def _tested(result: Figures, name: str) -> tuple[str, float]:
     """The figure that a gate on `name` tests, and the upper end of its interval."""
     if name == "paired_ipd":
         assert result.paired_ipd_interval
@@ -71,7 +86,7 @@ def _tested(result: Result, name: str) -> tuple[str, float]:
     return name, max(result.net_ipd_range_highs)
 
 
-def _straddles(result: Result, limit: float) -> bool:
+def _straddles(result: Figures, limit: float) -> bool:
     """Whether it is the unknown share of label error that keeps the limit from holding."""
     if result.net_ipd is not None or not (result.net_ipd_range and result.net_ipd_range_highs):
         return False

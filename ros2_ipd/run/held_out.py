@@ -1,10 +1,7 @@
 """The frames of a run that its twin was not fitted to. A twin flatters itself on the others."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
-from ros2_ipd.skips import REFUSED
 from ros2_ipd.stats.tally import Tally
 from ros2_ipd.stats.views import KnownViews
 from ros2_ipd.table import ScoredFrame
@@ -30,6 +27,4 @@ class HeldOut:
         return [frame for frame in frames if frame not in self._views]
 
     def tally(self, whole: Tally) -> Tally:
-        """Frames that were skipped unseen count against it, as they do against the `whole` run."""
-        unseen = Counter({reason: count for reason, count in whole.skipped.items() if reason not in REFUSED})
-        return replace(self._tally, skipped=self._tally.skipped + unseen, doubts=whole.doubts)
+        return self._tally.beside(whole)

@@ -3,7 +3,7 @@
 import logging
 import signal
 import threading
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -21,13 +21,19 @@ from ros2_ipd.settings.scoring import OfflineSettings
 from ros2_ipd.skips import SkippedFrame
 from ros2_ipd.sources.plan import Plan, plan_sources
 from ros2_ipd.table import ScoredFrame
+from ros2_ipd.tasks import Task
 
 logger = logging.getLogger(__name__)
 Scored = Generator[ScoredFrame | SkippedFrame | Run, None, None]
 """Frames one at a time from this machine, or a shard at a time from a cluster."""
 
 
-def score_sources(sources: Sequence[Path], settings: OfflineSettings, gate_limit: float | None = None) -> Run:
+def score_sources(
+    sources: Sequence[Path],
+    settings: OfflineSettings,
+    gate_limit: float | None = None,
+    own_tasks: Mapping[str, Task] | None = None,
+) -> Run:
     """The finished run, not yet saved for the last time. Close it to free its folder."""
     with ExitStack() as stack:
         if settings.scene:
@@ -38,12 +44,12 @@ def score_sources(sources: Sequence[Path], settings: OfflineSettings, gate_limit
             surveys = survey_plans(plans, settings, settings.strict)
         second_labels = SecondLabels(settings.second_labels) if settings.second_labels else None
         if second_labels:
-            second_labels.require_some_of([frame.name for plan in plans for frame in plan.frames])
-        scorer = stack.enter_context(closing(FrameScorer(settings)))
+            second_labels.require_some_of([frame.name for plan in plans for frame in plan.captures("real")])
+        scorer = stack.enter_context(closing(FrameScorer(settings, own_tasks)))
         run = _begin(plans, surveys, simulator, scorer, settings)
         shards = _remaining(plans, surveys, done=run.checkpoint.frames)
         try:
-            run.judge_by(settings.waivers, gate_limit, second_labels)
+            run.judge_by(settings, gate_limit, second_labels)
             _count(_scored(shards, plans, scorer, settings), run, total=sum(len(plan.steps) for plan in plans))
         except BaseException:
             run.close()
@@ -73,7 +79,7 @@ def _scored(shards: Sequence[Shard], plans: Sequence[Plan], scorer: FrameScorer,
     if settings.cluster:
         from ros2_ipd.run.cluster import score_on_cluster
 
-        yield from score_on_cluster(settings.cluster, shards, settings)
+        yield from score_on_cluster(settings.cluster, shards, settings, scorer.panel.own_tasks)
     else:
         for shard in shards:
             yield from score_shard(shard, plans[shard.survey.stream], scorer, settings.strict)
@@ -106,7 +112,7 @@ def _begin(
     if not run.checkpoint.frames:
         for plan, survey in zip(plans, surveys, strict=True):
             run.tally.skipped.update(plan.skipped)
-            run.tally.note(plan.notes, survey.doubts + scorer.doubts)
+            run.tally.note(plan.notes + scorer.panel.notes, survey.doubts + scorer.doubts)
     run.partial = True
     return run
 

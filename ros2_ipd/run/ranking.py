@@ -1,28 +1,25 @@
 """Rank the runs of several simulators against the same real data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from ros2_ipd.arrays import Floats
 from ros2_ipd.errors import IpdError
+from ros2_ipd.run.contest import Contest, PairedContest, Standing
 from ros2_ipd.run.gates import MUST_BE_DECIDED
-from ros2_ipd.run.result import FORMAT, Check, Result
+from ros2_ipd.run.result import FORMAT, Check, Figures, Result
 from ros2_ipd.run.run import Run
-from ros2_ipd.run.shared_rocks import KeyedFrames, by_key, have_same_real_rocks, keep_shared
+from ros2_ipd.run.shared_rocks import KeyedFrames, by_key, have_same_real_rocks
 from ros2_ipd.run.spec import Record, Scope, in_words
+from ros2_ipd.run.steadiness import Steadiness, steadiness
 from ros2_ipd.settings.judging import CheckName
-from ros2_ipd.stats.accumulator import Interval, interval_around
+from ros2_ipd.stats.accumulator import Interval
 from ros2_ipd.stats.checks import Status
-from ros2_ipd.stats.compare import ipd_difference
-from ros2_ipd.stats.evidence import Evidence
-from ros2_ipd.stats.gap import distance
-from ros2_ipd.stats.judgement import label_errors
-from ros2_ipd.stats.label_error import Relabeller
-from ros2_ipd.stats.uncertainty import ipd_margin
+from ros2_ipd.stats.compare import interval_of_difference
 from ros2_ipd.stats.verdict import Verdict
+from ros2_ipd.table import CONFIDENCES, ScoredFrame
 from ros2_ipd.text import printable
 
 MOST_ROCKS = 0.9  # of the run that has most; with fewer shared, a note says so
@@ -34,13 +31,14 @@ class RankedRun(Record):
     run: str
     date: str | None
     tag: str | None
-    ipd: float
+    ipd: float | None
     ipd_interval: Interval | None
     net_ipd: float | None = None
-    paired_ipd: float
-    bias: float
+    paired_ipd: float | None
+    bias: float | None
     pairs: int
-    own_ipd: float
+    """Without twins, this and `own_pairs` count the real rocks that are covered."""
+    own_ipd: float | None
     own_pairs: int
     verdict: Verdict
     verdict_text: str
@@ -61,19 +59,40 @@ class RankedRun(Record):
         return [name for name in MUST_BE_DECIDED if self.checks[name].status is Status.FAIL]
 
 
-class Ranking(Record):
+class TaskRanking(Record):
+    runs: list[RankedRun]
+    by_confidence: dict[float, dict[str, float]]
+    """At each threshold, the IPD that each run is ranked by, the best first."""
+
+
+class Ranking(Steadiness):
     format: int = FORMAT
     detector: str
     runs: list[RankedRun]
     notes: list[str]
+    tasks: dict[str, TaskRanking]
+    """Those that all runs have. `runs` is the first one's."""
 
 
 @dataclass(frozen=True, eq=False)
 class _Entry:
+    """A run under one of its tasks."""
+
     name: str
     run: Run
     result: Result
-    frames: KeyedFrames
+    figures: Figures
+    frames: list[ScoredFrame]
+
+    @property
+    def real_frames(self) -> KeyedFrames:
+        return by_key([frame for frame in self.frames if not (frame.alone and frame.side == "sim")])
+
+    def under(self, identity: str) -> "_Entry | None":
+        for number, task in enumerate(self.run.spec.tasks):
+            if task.identity == identity and (figures := self.result.tasks.get(task.name)) and figures.rocks_compared:
+                return replace(self, figures=figures, frames=[frame.under(number) for frame in self.frames])
+        return None
 
 
 def rank_runs(folders: Sequence[Path]) -> Ranking:
@@ -84,98 +103,114 @@ def rank_runs(folders: Sequence[Path]) -> Ranking:
     for place, entry in enumerate(entries):
         for earlier in entries[:place]:
             _require_comparable(earlier, entry)
-    judged = [entry for entry in entries if entry.result.verdict is not Verdict.WITHHELD]
-    withheld = sorted((_ranked(entry, None, None) for entry in entries if entry not in judged), key=_standing)
-    ranked, notes = _rank(judged) if judged else ([], [])
-    if fitted := [entry.name for entry in entries if entry.run.held_out()]:
-        notes.append(f"The frames that a twin was fitted to, in {' or '.join(fitted)}, are left out.")
-    if len({entry.result.inputs.get("real") for entry in entries}) > 1:
-        notes.append("The runs name different real sources. They are compared on the frames of the same names.")
-    return Ranking(detector=entries[0].result.detector, runs=ranked + withheld, notes=notes)
+    first, *further = entries[0].run.spec.tasks
+    tasks = {first.name: _rank(entries)}
+    for task in further:
+        if len(own := list(filter(None, (entry.under(task.identity) for entry in entries)))) == len(entries):
+            tasks[task.name] = _rank(own)
+    runs = tasks[first.name].runs
+    orders = {
+        name: ", ".join(run.run for run in task.runs if run.verdict is not Verdict.WITHHELD)
+        for name, task in tasks.items()
+    }
+    swept = {name: {at: ", ".join(order) for at, order in task.by_confidence.items()} for name, task in tasks.items()}
+    return Ranking(
+        detector=entries[0].result.detector,
+        runs=runs,
+        notes=_notes(entries, runs, len(tasks)),
+        tasks=tasks,
+        **dict(steadiness("ranking", orders, swept)),
+    )
 
 
 def _open(folder: Path) -> _Entry:
     run = Run.open(folder)
-    result, frames = run.result(), by_key(run.table())
+    result, frames = run.result(), run.table()
     if held_out := run.held_out():
-        others = set(held_out.among(frames.values()))
-        result, frames = result.held_out or result, {key: frame for key, frame in frames.items() if frame in others}
-        if not frames:
+        result, frames = result.held_out or result, held_out.among(frames)
+        if all(frame.is_lost for frame in frames):
             raise IpdError(f"The twin of {printable(folder)} was fitted to all its frames. Score it on others.")
-    entry = _Entry(printable(folder), run, result, frames)
-    if not entry.result.pairs:
-        raise IpdError(f"{entry.name} paired no rocks, so it has no IPD to compare.")
-    return entry
+    if not (result.pairs or result.raw_ipd is not None):
+        raise IpdError(f"{printable(folder)} paired no rocks, so it has no IPD to compare.")
+    return _Entry(printable(folder), run, result, result, frames)
 
 
 def _require_comparable(first: _Entry, second: _Entry) -> None:
     both, ours, theirs = f"{first.name} and {second.name}", first.run.spec, second.run.spec
     if differences := ours.differences(theirs, [Scope.METHOD]):
         raise IpdError(f"{both} were scored differently: {in_words(differences)}. Score both with the same settings.")
-    if not first.frames.keys() & second.frames.keys():
+    our_frames, their_frames = first.real_frames, second.real_frames
+    if not our_frames.keys() & their_frames.keys():
         raise IpdError(f"{both} have no frames in common. Score both against the same real frames.")
     # A copy, or a recording with more frames labelled, differs in its spec and not in the frames that both have.
-    if not have_same_real_rocks(first.frames, second.frames):
+    if not have_same_real_rocks(our_frames, their_frames):
         why = in_words(ours.differences(theirs, [Scope.REAL])) or "their labels or scores differ in the same frames"
         raise IpdError(f"{both} have different real rocks: {why}. Score both against the same ones.")
 
 
-def _rank(entries: Sequence[_Entry]) -> tuple[list[RankedRun], list[str]]:
-    shared = [Evidence(frames) for frames in keep_shared([entry.frames for entry in entries])]
-    pairs, most = len(shared[0].pair_frame), max(entry.result.pairs for entry in entries)
-    if not pairs:
-        raise IpdError("No rock is paired in all of these runs. Score them against the same real frames and labels.")
-    notes = (
-        [f"They are compared on the {pairs} rocks that all share; one has {most}."] if pairs < MOST_ROCKS * most else []
-    )
-    corrected = _corrected_scores(entries, shared)
-    if corrected:
+def _notes(entries: Sequence[_Entry], runs: Sequence[RankedRun], shared_tasks: int) -> list[str]:
+    notes, judged = [], [run for run in runs if run.verdict is not Verdict.WITHHELD]
+    if judged and (rocks := judged[0].pairs) < MOST_ROCKS * (most := max(run.own_pairs for run in judged)):
+        notes.append(f"They are compared on the {rocks} rocks that all share; one has {most}.")
+    if runs[0].net_ipd is not None:
         notes.append("They are ranked net of label error.")
-    scores = corrected or [evidence.pairs.sim.score for evidence in shared]
-    runs = [
-        _ranked(entry, evidence, own if corrected else None)
-        for entry, evidence, own in zip(entries, shared, scores, strict=True)
-    ]
-    order = sorted(range(len(runs)), key=lambda number: _standing(runs[number]))
-    blocks = min(shared, key=lambda evidence: evidence.blocks).pair_block
+    if fitted := [entry.name for entry in entries if entry.run.held_out()]:
+        notes.append(f"The frames that a twin was fitted to, in {' or '.join(fitted)}, are left out.")
+    if len({entry.result.inputs.get("real") for entry in entries}) > 1:
+        notes.append("The runs name different real sources. They are compared on the frames of the same names.")
+    if any(len(entry.result.tasks) > shared_tasks for entry in entries):
+        notes.append("Tasks that only some of the runs have are left out.")
+    return notes
+
+
+def _rank(entries: Sequence[_Entry]) -> TaskRanking:
+    judged = [entry for entry in entries if entry.figures.verdict is not Verdict.WITHHELD]
+    withheld = sorted(
+        (_ranked(entry) for entry in entries if entry not in judged), key=lambda run: _place(run, run.ipd)
+    )
+    if not judged:
+        return TaskRanking(runs=withheld, by_confidence={})
+    contest = _contest(judged)
+    standings = contest.standings()
+    runs = [_ranked(entry, own, contest.rocks) for entry, own in zip(judged, standings, strict=True)]
+
+    def order_by(standings: Sequence[Standing]) -> list[int]:
+        return sorted(range(len(runs)), key=lambda number: _place(runs[number], standings[number].ranked_by))
+
+    order, by_confidence = order_by(standings), {}
     for place, number in enumerate(order[1:], 1):
         for label, other in (("over_best", order[0]), ("over_previous", order[place - 1])):
-            difference, interval = ipd_difference(blocks, shared[0].pairs.real.score, scores[other], scores[number])
+            difference = standings[number].ranked_by - standings[other].ranked_by
+            interval = interval_of_difference(difference, standings[other].errors, standings[number].errors)
             runs[number] = runs[number].model_copy(update={label: difference, f"{label}_interval": interval})
-    return [runs[number] for number in order], notes
+    for column in contest.columns:
+        own = contest.standings(column)
+        by_confidence[CONFIDENCES[column]] = {runs[number].run: own[number].ranked_by for number in order_by(own)}
+    return TaskRanking(runs=[runs[number] for number in order] + withheld, by_confidence=by_confidence)
 
 
-def _standing(run: RankedRun) -> tuple[int, float, float]:
+def _contest(entries: Sequence[_Entry]) -> Contest:
+    terms = max((entry.run.terms for entry in entries), key=lambda terms: len(terms.relabelled))
+    terms = replace(terms, is_overlap=entries[0].figures.kind != "own")
+    reals = [entry.real_frames for entry in entries]
+    if not terms.unpaired:
+        return PairedContest(reals, terms)
+    from ros2_ipd.run.unpaired_contest import UnpairedContest
+    from ros2_ipd.stats.unpaired.rock_set import RockSet
+
+    return UnpairedContest(reals, [RockSet(entry.frames, "sim") for entry in entries], terms)
+
+
+def _place(run: RankedRun, ipd: float | None) -> tuple[int, float, float]:
     """The IPD of a wrong picture means nothing, so those go by how wrong they are."""
     wrongness = (run.checks["look"].figure or np.inf) if "look" in run.disqualified_by else 0.0
-    return len(run.disqualified_by), wrongness, run.ipd if run.net_ipd is None else run.net_ipd
+    return len(run.disqualified_by), wrongness, np.inf if ipd is None else ipd
 
 
-def _corrected_scores(entries: Sequence[_Entry], shared: Sequence[Evidence]) -> list[Floats]:
-    """Under the real labels' error, if any run has measured it. The real labels are the same in all."""
-    terms = max((entry.run.terms for entry in entries), key=lambda terms: len(terms.relabelled))
-    scores = []
-    for evidence in shared if len(terms.relabelled) else ():
-        if (measured := label_errors(evidence, terms)[1]) is None:
-            return []
-        scores.append(Relabeller(evidence, measured).scores(1))
-    return scores
-
-
-def _ranked(entry: _Entry, shared: Evidence | None, corrected: Floats | None) -> RankedRun:
-    """With nothing `shared`, the figures are the run's own."""
-    result = entry.result
-    fields = result.model_dump(include=set(RankedRun.model_fields) - {"net_ipd"})
-    if shared:
-        real, sim = (side.score for side in shared.pairs)
-        ipd = distance(real, sim)
-        fields |= {
-            "ipd": ipd,
-            "ipd_interval": interval_around(ipd, ipd_margin(shared.table())) if shared.can_resample else None,
-            "net_ipd": None if corrected is None else distance(real, corrected),
-            "paired_ipd": np.abs(sim - real).mean(),
-            "bias": (sim - real).mean(),
-            "pairs": len(real),
-        }
-    assert result.ipd is not None
-    return RankedRun(run=entry.name, own_ipd=result.ipd, own_pairs=result.pairs, **fields)
+def _ranked(entry: _Entry, standing: Standing | None = None, rocks: int = 0) -> RankedRun:
+    """With no `standing`, the figures are the run's own."""
+    own = entry.figures
+    fields = dict(entry.result) | dict(own) | {"net_ipd": None, "pairs": own.rocks_compared}
+    if standing:
+        fields |= standing._asdict() | {"pairs": rocks}
+    return RankedRun(run=entry.name, own_ipd=own.ipd, own_pairs=own.rocks_compared, **fields)

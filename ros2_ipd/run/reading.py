@@ -1,12 +1,13 @@
 """A saved run's table, or a part of it, back in memory."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.run.folder import RunFolder
 from ros2_ipd.run.format_1 import frames_of_pairs
-from ros2_ipd.run.table_files import FRAMES, PAIRS, ROCKS, FrameRow, parse_frames, read_frame_rows
+from ros2_ipd.run.table_files import FRAMES, PAIRS, ROCKS, FrameRow, file_name, parse_frames, read_frame_rows
 from ros2_ipd.stats.sample import Capacity, FrameSample
 from ros2_ipd.table import ScoredFrame
 
@@ -17,7 +18,7 @@ def read_table(folder: RunFolder, wanted: Callable[[str], bool]) -> list[ScoredF
         if ROCKS not in folder.file_bytes:
             return [frame for frame in frames_of_pairs(b"".join(folder.lines(PAIRS))) if wanted(frame.name)]
         rows = [row for row in read_frame_rows(folder.lines(FRAMES)) if wanted(row.name)]
-        return parse_frames(rows, folder.lines(ROCKS))
+        return _under_every_task(folder, rows)
 
 
 def read_sample(folder: RunFolder, capacity: Capacity) -> FrameSample[ScoredFrame]:
@@ -31,7 +32,15 @@ def read_sample(folder: RunFolder, capacity: Capacity) -> FrameSample[ScoredFram
         rows: FrameSample[FrameRow] = FrameSample(capacity)
         for row in read_frame_rows(folder.lines(FRAMES)):
             rows.add(row, row.rocks)
-        return rows.with_items(parse_frames(rows.items, folder.lines(ROCKS)))
+        return rows.with_items(_under_every_task(folder, rows.items))
+
+
+def _under_every_task(folder: RunFolder, rows: Sequence[FrameRow]) -> list[ScoredFrame]:
+    tables, numbers = [parse_frames(rows, folder.lines(ROCKS))], {row.number for row in rows}
+    while (frames_csv := file_name(FRAMES, len(tables))) in folder.file_bytes:
+        own = [row for row in read_frame_rows(folder.lines(frames_csv)) if row.number in numbers]
+        tables.append(parse_frames(own, folder.lines(file_name(ROCKS, len(tables)))))
+    return [replace(first, further=further) if further else first for first, *further in zip(*tables, strict=True)]
 
 
 @contextmanager

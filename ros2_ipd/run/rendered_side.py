@@ -12,6 +12,7 @@ from ros2_ipd.camera.poses import pose_matrix
 from ros2_ipd.camera.tf import mount_matrix
 from ros2_ipd.errors import IpdError
 from ros2_ipd.files import write_whole
+from ros2_ipd.scoring.classes import LABELS, origin_of
 from ros2_ipd.scoring.survey import Survey, survey_plans
 from ros2_ipd.settings.rendering import CameraSettings
 from ros2_ipd.settings.scoring import TwinRunSettings
@@ -19,7 +20,7 @@ from ros2_ipd.simulators.twin import Twin
 from ros2_ipd.sources.capture import BoxLoader, Capture, FramePair, ImageLoader, Message
 from ros2_ipd.sources.images import encode_image
 from ros2_ipd.sources.labels.fitting import fit_to_image
-from ros2_ipd.sources.labels.yolo import format_yolo
+from ros2_ipd.sources.labels.writing import label_files
 from ros2_ipd.sources.plan import Plan, fit_calibration, plan_real_sides
 from ros2_ipd.view import View
 
@@ -42,7 +43,8 @@ class KeptSide:
             self._classes += new
             write_whole(self._listed, "".join(f"{each}\n" for each in self._classes))
         write_whole(self._folder / f"images/{name}.png", encode_image(view.image))
-        write_whole(self._folder / f"labels/{name}.txt", format_yolo(view.truth, view.size, self._classes))
+        for path, content in label_files(name, view.truth, view.size, self._classes).items():
+            write_whole(self._folder / path, content)
 
 
 def plan_for_a_twin(
@@ -53,7 +55,11 @@ def plan_for_a_twin(
     for plan in plans:
         fit_calibration(plan)
     surveys = survey_plans(plans, settings, strict)
-    return plans, [survey.model_copy(update={"peaks": survey.peaks | {"sim": None}}) for survey in surveys]
+    rendered = list(LABELS) if settings.labels == "projected" else [origin_of("sim", "truth")]
+    return plans, [
+        survey.model_copy(update={"peaks": survey.peaks | {"sim": None}, "outlined": survey.outlined + rendered})
+        for survey in surveys
+    ]
 
 
 def given_camera(plan: Plan, frame: FramePair, settings: CameraSettings) -> Camera:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
@@ -15,17 +15,17 @@ from ros2_ipd.files import write_whole
 from ros2_ipd.run.folder import RESULT, RunFolder
 from ros2_ipd.run.held_out import HeldOut
 from ros2_ipd.run.reading import read_sample, read_table
-from ros2_ipd.run.result import Result, make_result, marked_as_fitted
+from ros2_ipd.run.result import Result, make_figures, make_result, marked_as_fitted
 from ros2_ipd.run.second_labels import SecondLabels
 from ros2_ipd.run.spec import Criteria, Spec, in_words
-from ros2_ipd.run.state import STATE, Checkpoint, State, read_state
+from ros2_ipd.run.state import FORMAT, STATE, Checkpoint, State, read_state
 from ros2_ipd.run.table_files import ROCKS, format_table
-from ros2_ipd.settings.judging import CheckName
+from ros2_ipd.settings.judging import JudgingSettings
 from ros2_ipd.skips import SkippedFrame
-from ros2_ipd.stats.evidence import Evidence
-from ros2_ipd.stats.judgement import Terms, judge
-from ros2_ipd.stats.sample import AT_THE_END, WHILE_RUNNING, Capacity, FrameSample
+from ros2_ipd.stats.judgement import judge
+from ros2_ipd.stats.sample import AT_THE_END, OF_UNPAIRED_SETS, WHILE_RUNNING, Capacity, FrameSample
 from ros2_ipd.stats.tally import Tally
+from ros2_ipd.stats.terms import Terms
 from ros2_ipd.table import ScoredFrame
 from ros2_ipd.text import printable
 
@@ -60,7 +60,7 @@ class Run:
         if not (out / STATE).exists():
             return run
         try:
-            run._load(out, WHILE_RUNNING)
+            run._load(out, to_append=True)
             run.require(spec, f"resume {out}")
             run._prepare_to_append()
         except BaseException:
@@ -73,7 +73,7 @@ class Run:
         """A saved run, for reading, from its folder or any file in it."""
         folder = path.parent if path.is_file() else path
         run = cls(Spec(), RunFolder(folder))
-        run._load(folder, AT_THE_END)
+        run._load(folder, to_append=False)
         return run
 
     def restart(self, spec: Spec) -> None:
@@ -85,7 +85,7 @@ class Run:
         self.pairs_only = False
         """Begun by release 0.1.0, which kept no rows for unpaired rocks and false detections."""
         self._unsaved: list[ScoredFrame] = []
-        self._sample: FrameSample[ScoredFrame] = FrameSample(WHILE_RUNNING if self.folder else AT_THE_END)
+        self._sample: FrameSample[ScoredFrame] = FrameSample(WHILE_RUNNING if self.folder else self._final_capacity)
         self._held_out: HeldOut | None = None
         self._save_due = time.monotonic() + SAVE_SECONDS
         if self.folder:
@@ -97,9 +97,7 @@ class Run:
             raise IpdError(f"Cannot {doing} with other settings or inputs: {in_words(differences)}.")
         self.spec = self.spec.filled_from(spec)
 
-    def judge_by(
-        self, waivers: Mapping[CheckName, float | None], gate_limit: float | None, second_labels: SecondLabels | None
-    ) -> None:
+    def judge_by(self, settings: JudgingSettings, gate_limit: float | None, second_labels: SecondLabels | None) -> None:
         """What is not given stays as it was saved."""
         paths = self.criteria.second_labels
         if second_labels:
@@ -108,13 +106,19 @@ class Run:
             self.relabelled = np.vstack([np.empty((0, 9)), *matched])
         gate_limit = self.criteria.gate_limit if gate_limit is None else gate_limit
         self.criteria = Criteria(
-            waivers=dict(waivers) or self.criteria.waivers, gate_limit=gate_limit, second_labels=paths
+            waivers=settings.waivers or self.criteria.waivers,
+            gate_limit=gate_limit,
+            second_labels=paths,
+            cpd=settings.cpd_over(self.criteria.cpd),
         )
 
     @property
     def terms(self) -> Terms:
-        labels = self.spec.method.labels if self.spec.method else "given"
-        return Terms(labels, self.criteria.waivers, self.criteria.gate_limit, self.relabelled)
+        method, criteria = self.spec.method, self.criteria
+        terms = Terms(
+            "given", criteria.waivers, criteria.gate_limit, self.relabelled, self.spec.is_unpaired, criteria.cpd
+        )
+        return replace(terms, labels=method.labels, confidence=method.confidence) if method else terms
 
     def add(self, frame: ScoredFrame | SkippedFrame) -> None:
         """Count the next frame of the input."""
@@ -140,16 +144,24 @@ class Run:
         return saved + [frame for frame in self._unsaved if wanted(frame.name)]
 
     def result(self, final: bool = False) -> Result:
-        """A long run is judged on a sample of its frames, which is larger for the `final` result."""
-        sample = self._read_sample(AT_THE_END) if final and self.folder and not self._sample.is_whole else self._sample
-        judgement = judge(self.tally, Evidence(sample.items), self.terms, is_sample=not sample.is_whole)
-        result = make_result(self.spec, self.criteria, self.tally, judgement, self.partial, len(self.relabelled))
+        """A long run is judged on a sample of its frames. The `final` result has a larger one, and other thresholds."""
+        is_short = self._sample.is_whole or self._sample.capacity == self._final_capacity
+        sample = self._read_sample(self._final_capacity) if final and self.folder and not is_short else self._sample
+        terms = self.terms if final else replace(self.terms, confidence=None)
+
+        def result_of(spec: Spec, tally: Tally, frames: Sequence[ScoredFrame]) -> Result:
+            figures = []
+            for number, task in enumerate(spec.tasks):
+                own, own_terms = tally.under(number), replace(terms, is_overlap=task.kind != "own")
+                judgement = judge(own, (frame.under(number) for frame in frames), own_terms, not sample.is_whole)
+                figures.append(make_figures(spec, task, own, judgement, self.partial))
+            return make_result(spec, self.criteria, tally, figures, len(self.relabelled))
+
+        result = result_of(self.spec, self.tally, sample.items)
         if not (held_out := self.held_out()) or not held_out.fitted_frames:
             return result
-        tally = held_out.tally(self.tally)
-        judgement = judge(tally, Evidence(held_out.among(sample.items)), self.terms, is_sample=not sample.is_whole)
         spec = self.spec.model_copy(update={"simulator": None})
-        others = make_result(spec, self.criteria, tally, judgement, self.partial, len(self.relabelled))
+        others = result_of(spec, held_out.tally(self.tally), held_out.among(sample.items))
         return marked_as_fitted(result, held_out.fitted_frames, others)
 
     def held_out(self) -> HeldOut | None:
@@ -172,9 +184,11 @@ class Run:
         started = time.monotonic()
         self._save_due = started + SAVE_SECONDS
         if folder := self.folder:
-            sizes = folder.append(format_table(self._unsaved, with_headers=not any(folder.file_bytes.values())))
+            sizes = folder.append(
+                format_table(self._unsaved, len(self.spec.tasks), not any(folder.file_bytes.values()))
+            )
             kept = {name: getattr(self, name) for name in ("spec", "criteria", "checkpoint", "partial", "pairs_only")}
-            state = State.of(self.tally, file_bytes=sizes, relabelled=self.relabelled.tolist(), **kept)
+            state = State.of(self.tally, format=FORMAT, file_bytes=sizes, relabelled=self.relabelled.tolist(), **kept)
             write_whole(folder.path / STATE, state.encode())
             folder.file_bytes = sizes
         self._unsaved = []
@@ -189,14 +203,18 @@ class Run:
         if self.folder:
             self.folder.unlock()
 
-    def _load(self, path: Path, capacity: Capacity) -> None:
+    @property
+    def _final_capacity(self) -> Capacity:
+        return OF_UNPAIRED_SETS if self.spec.is_unpaired else AT_THE_END
+
+    def _load(self, path: Path, to_append: bool) -> None:
         assert self.folder
         state = read_state(path)
         self.spec, self.tally, self.checkpoint = state.spec, state.tally(), state.checkpoint
         self.partial, self.pairs_only = state.partial, state.pairs_only or state.format == 1
         self.criteria, self.relabelled = state.criteria, np.reshape(state.relabelled, (-1, 9))
         self.folder.file_bytes = state.file_bytes
-        self._sample = self._read_sample(capacity)
+        self._sample = self._read_sample(WHILE_RUNNING if to_append else self._final_capacity)
 
     def _keep(self, frame: ScoredFrame) -> None:
         if held_out := self.held_out():

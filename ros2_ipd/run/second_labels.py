@@ -39,7 +39,7 @@ class SecondLabels:
 
     def match(self, frame: ScoredFrame) -> Floats:
         """A row for each rock that both labellings have: a number for its frame, and both boxes. A file counts once."""
-        candidates = self._unused.get(frame_key(frame.name), []) if frame.sim_size != (0, 0) else []
+        candidates = self._unused.get(frame_key(frame.name), []) if frame.alone or frame.sim_size != (0, 0) else []
         first = Boxes.of(frame.real.xyxy[frame.real.labelled]) if candidates else Boxes.of()
         for message in candidates if len(first) else ():
             second = Boxes.of(message.fetch(message.key)(frame.real_size).xyxy)  # whatever it calls its classes

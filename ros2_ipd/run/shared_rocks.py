@@ -33,7 +33,7 @@ def have_same_real_rocks(ours: KeyedFrames, theirs: KeyedFrames) -> bool:
     for key in ours.keys() & theirs.keys():
         fewer, more = sorted((frame.real[frame.real.labelled] for frame in (ours[key], theirs[key])), key=len)
         rows = _find(fewer, more)
-        is_whole = (0, 0) not in (ours[key].sim_size, theirs[key].sim_size)
+        is_whole = ours[key].alone or (0, 0) not in (ours[key].sim_size, theirs[key].sim_size)
         if is_whole and (len(fewer) != len(more) or (rows < 0).any()):
             return False
         if not np.allclose(fewer.score[rows >= 0], more.score[rows[rows >= 0]], rtol=0, atol=SAME_BOX):

@@ -9,19 +9,22 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from ros2_ipd.settings.judging import CheckName
+from ros2_ipd.settings.judging import CheckName, CpdParameters
 from ros2_ipd.settings.rendering import Effects
 from ros2_ipd.settings.scoring import SIDES, Side
+from ros2_ipd.table import GIVEN_DETECTIONS, TaskKind
 
 
 class Scope(Enum):
-    """What a part of the spec bears on. Resuming and merging need all three to agree."""
+    """What a part of the spec bears on. Resuming and merging need all to agree."""
 
     METHOD = "how rocks are scored"
+    FURTHER = "the tasks after the first"
     REAL = "the real side"
     SIM = "the simulated side"
 
 
+UNPAIRED = "unpaired"
 BIT_DEPTHS = {"real_bits", "sim_bits"}
 """Two of the names in `Spec.differences`."""
 
@@ -32,17 +35,42 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, protected_namespaces=(), defer_build=True)
 
 
-class Method(Record):
-    """The `settings` of result.json."""
+class Model(Record):
+    """A detector. With given detections, only its `backend` is known."""
 
     model: str | None = None
     model_sha256: str | None = None
     image_size: int | None = None
-    confidence: float
-    nms_iou: float | None = None
     backend: str
     precision: str | None = None
+
+    @property
+    def detector_name(self) -> str:
+        if not (self.model and self.model_sha256):
+            return "the detections in the input"
+        return (
+            f"{Path(self.model).name} ({self.model_sha256[:8]}, {self.image_size} px, {self.backend} {self.precision})"
+        )
+
+
+class TaskSpec(Model):
+    name: str
+    kind: TaskKind = "boxes"
+
+    @property
+    def identity(self) -> str:
+        """The same wherever the model's file lies."""
+        what = repr(self.name) if self.kind == "own" else self.kind
+        return f"{what} of {(self.model_sha256 or '')[:16]} ({self.image_size} px, {self.backend} {self.precision})"
+
+
+class Method(Model):
+    """The `settings` of result.json. Its model is the first task's."""
+
+    confidence: float
+    nms_iou: float | None = None
     pairing: str
+    """Or `UNPAIRED`."""
     labels: Literal["given", "projected", "none"]
     effects: dict[str, float] | None = None
     """None for no effects."""
@@ -54,14 +82,7 @@ class Method(Record):
     align: str
     sim_flipped: str | None = None
     short_boxes: str | None = None
-
-    @property
-    def detector_name(self) -> str:
-        if not (self.model and self.model_sha256):
-            return "the detections in the input"
-        return (
-            f"{Path(self.model).name} ({self.model_sha256[:8]}, {self.image_size} px, {self.backend} {self.precision})"
-        )
+    tasks: list[TaskSpec] = []
 
 
 class Source(Record):
@@ -101,6 +122,7 @@ class Criteria(Record):
     waivers: dict[CheckName, float | None] = {}
     gate_limit: float | None = None
     second_labels: list[str] = []
+    cpd: CpdParameters = CpdParameters()
 
 
 class _Term(NamedTuple):
@@ -129,8 +151,16 @@ class Spec(Record):
         return inputs
 
     @property
-    def detector_name(self) -> str:
-        return self.method.detector_name if self.method else "unknown"
+    def is_unpaired(self) -> bool:
+        return bool(self.method and self.method.pairing == UNPAIRED)
+
+    @property
+    def tasks(self) -> list[TaskSpec]:
+        """Release 0.1.0 had one, and did not name it."""
+        if not self.method:
+            return [TaskSpec(name="", backend="")]
+        name = Path(self.method.model).name if self.method.model else GIVEN_DETECTIONS
+        return self.method.tasks or [TaskSpec(name=name, **self.method.model_dump(include=set(Model.model_fields)))]
 
     def differences(self, other: Spec, scopes: Collection[Scope] = tuple(Scope)) -> dict[str, str]:
         """By name, each thing in `scopes` that both specs know and that is not the same."""
@@ -164,6 +194,8 @@ class Spec(Record):
             yield from (_Term(name, scope, getattr(method, name)) for name, scope in _METHOD_SCOPES.items())
             yield _Term("effects", Scope.SIM, Effects(**method.effects).model_dump() if method.effects else "none")
             yield _Term("classes", Scope.REAL, repr(method.classes))
+            further = [task.identity for task in method.tasks[1:]]
+            yield _Term("the list of further tasks", Scope.FURTHER, further, ", ".join(further) or "empty")
         yield _Term("the number of streams", Scope.REAL, len(self.streams) or None)
         for suffix, side, source in self._sources():
             scope = Scope.REAL if side == "real" else Scope.SIM

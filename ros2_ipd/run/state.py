@@ -5,7 +5,7 @@ import json
 import zlib
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
@@ -28,6 +28,7 @@ LARGEST = 2**26  # bytes, once uncompressed
 Count = Annotated[int, Field(gt=-(2**62), lt=2**62)]
 Row = Annotated[list[Count], Field(min_length=FRAMES + 1, max_length=FRAMES + 1)]
 Histogram = Annotated[list[Count], Field(min_length=STEPS + 1, max_length=STEPS + 1)]
+Stored = TypeVar("Stored", bound="StoredTally")
 
 
 class Checkpoint(BaseModel):
@@ -40,18 +41,9 @@ class Checkpoint(BaseModel):
     """That node's own counts, as last heard."""
 
 
-class State(BaseModel):
+class StoredTally(BaseModel):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", defer_build=True)
 
-    format: Literal[1, 2]
-    spec: Spec
-    checkpoint: Checkpoint
-    file_bytes: dict[str, NonNegativeInt]
-    partial: bool
-    pairs_only: bool = False
-    """Whether the table begins with frames of format 1."""
-    criteria: Criteria = Criteria()
-    relabelled: list[Annotated[list[float], Field(min_length=9, max_length=9)]] = []
     counts: Counts
     skipped: dict[Skip, int]
     notes: list[str]
@@ -63,13 +55,14 @@ class State(BaseModel):
     groups: dict[str, Row]
     sample: list[tuple[float, float, float]]
     rocks: list[DifferingRock]
+    further: list["StoredTally"] = []
 
     @classmethod
-    def of(cls, tally: Tally, **rest: Any) -> "State":
+    def of(cls: type[Stored], tally: Tally, **rest: Any) -> Stored:
         blocks, breakdown = tally.accumulator.blocks, tally.breakdown
         views = blocks.views and {name: (key, row.tolist()) for name, (key, row) in blocks.views.items()}
         return cls(
-            format=FORMAT,
+            further=[StoredTally.of(each) for each in tally.further],
             counts=tally.counts,
             skipped=tally.skipped,
             notes=tally.notes,
@@ -92,7 +85,20 @@ class State(BaseModel):
         views = None if self.views is None else {name: (key, _array(row)) for name, (key, row) in self.views.items()}
         tally.accumulator.blocks = Blocks(self.level, {key: _array(row) for key, row in self.blocks.items()}, views)
         tally.accumulator.histograms = _array(self.histograms)
+        tally.further = [each.tally() for each in self.further]
         return tally
+
+
+class State(StoredTally):
+    format: Literal[1, 2]
+    spec: Spec
+    checkpoint: Checkpoint
+    file_bytes: dict[str, NonNegativeInt]
+    partial: bool
+    pairs_only: bool = False
+    """Whether the table begins with frames of format 1."""
+    criteria: Criteria = Criteria()
+    relabelled: list[Annotated[list[float], Field(min_length=9, max_length=9)]] = []
 
     def encode(self) -> bytes:
         return gzip.compress(self.model_dump_json().encode(), compresslevel=1)

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,20 +12,16 @@ import numpy as np
 from ros2_ipd.arrays import Array
 from ros2_ipd.settings.scoring import SIDES
 from ros2_ipd.skips import Skip
-from ros2_ipd.table import COLUMNS, FRAME_DECIMALS, Look, Rocks, ScoredFrame
+from ros2_ipd.table import COLUMNS, CORNERS, FRAME_DECIMALS, Look, Rocks, ScoredFrame
 
 FRAMES, ROCKS, PAIRS = "frames.csv", "rocks.csv", "pairs.csv"
-CORNERS = ("x0", "y0", "x1", "y1")
 TRANSFORM = ("xx", "xy", "x", "yx", "yy", "y")
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")  # a spreadsheet would run such a cell
 
 
 def _rock_headers() -> Iterator[str]:
     for name, column in COLUMNS.items():
-        if column.is_box:
-            yield from (corner if name == "xyxy" else f"{name}_{corner}" for corner in CORNERS)
-        else:
-            yield "class" if name == "classes" else name
+        yield from column.parts or ["class" if name == "classes" else name]
 
 
 _KEYS = ["stream", "frame", "stamp_ns"]
@@ -36,7 +32,7 @@ HEADERS = {
         *(f"{side}_{name}" for side in SIDES for name in ("rows", "width", "height")),
         *(f"transform_{term}" for term in TRANSFORM),
         *("size_ratio", "agreed", *(f"look_{name}" for name in Look._fields)),
-        *("detected", "stands_for", "unconfirmed"),
+        *("detected", "stands_for", "unconfirmed", "alone"),
     ],
     ROCKS: [*_KEYS, "side", *_rock_headers()],
     PAIRS: [*_KEYS, "class", "real_iou", "sim_iou", *(f"{side}_{c}" for side in SIDES for c in CORNERS), "brightness"],
@@ -46,6 +42,7 @@ HEADERS = {
 class FrameRow(NamedTuple):
     """A row of frames.csv, and where its rocks lie in rocks.csv."""
 
+    number: int
     cells: dict[str, str]
     first_rock: int
     rocks: int
@@ -55,26 +52,33 @@ class FrameRow(NamedTuple):
         return _from_text(self.cells["frame"])
 
 
-def format_table(frames: Sequence[ScoredFrame], with_headers: bool) -> dict[str, bytes]:
+def file_name(name: str, task: int) -> str:
+    """A further task has files of its own, such as rocks-2.csv."""
+    return name.replace(".", f"-{task + 1}.") if task else name
+
+
+def format_table(frames: Sequence[ScoredFrame], tasks: int, with_headers: bool) -> dict[str, bytes]:
     """What to append to each file."""
     texts = {}
-    for name, rows_of in ((FRAMES, _frame_row), (ROCKS, _rock_rows), (PAIRS, _pair_rows)):
+    for task, (name, rows_of) in product(
+        range(tasks), ((FRAMES, _frame_row), (ROCKS, _rock_rows), (PAIRS, _pair_rows))
+    ):
         text = io.StringIO()
         writer = csv.writer(text)
         if with_headers:
             writer.writerow(HEADERS[name])
         for frame in frames:
             keys = frame.stream, _as_text(frame.name), frame.stamp
-            writer.writerows((*keys, *row) for row in rows_of(frame))
-        texts[name] = text.getvalue().encode(errors="backslashreplace")
+            writer.writerows((*keys, *row) for row in rows_of(frame.under(task)))
+        texts[file_name(name, task)] = text.getvalue().encode(errors="backslashreplace")
     return texts
 
 
 def read_frame_rows(frames_csv: Iterable[bytes]) -> Iterator[FrameRow]:
     """Raises ValueError, KeyError or TypeError for a damaged file, as `parse_frames` does."""
     start = 0
-    for cells in csv.DictReader(line.decode() for line in frames_csv):
-        row = FrameRow(cells, start, int(cells["real_rows"]) + int(cells["sim_rows"]))
+    for number, cells in enumerate(csv.DictReader(line.decode() for line in frames_csv)):
+        row = FrameRow(number, cells, start, int(cells["real_rows"]) + int(cells["sim_rows"]))
         start += row.rocks
         yield row
 
@@ -83,16 +87,16 @@ def parse_frames(rows: Sequence[FrameRow], rocks_csv: Iterable[bytes]) -> list[S
     """The reverse of `format_table`, for some of the frames. The other frames' rocks are never in memory."""
     lines, wanted, passed = iter(rocks_csv), [], 0
     wanted.append(next(lines, b""))
-    for _, first, count in rows:
+    for _, _, first, count in rows:
         wanted += islice(lines, first - passed, first - passed + count)
         passed = first + count
     fields: list[Any] = [(key, object) for key in (*_KEYS, "side")]
     for name, column in COLUMNS.items():
-        fields.append((name, object if column.dtype is str else float, (4,) if column.is_box else ()))
+        fields.append((name, object if column.dtype is str else float, (len(column.parts),) if column.parts else ()))
     cells = load_csv(b"".join(wanted), fields)
     columns = {name: from_text(cells[name]) if kind.dtype is str else cells[name] for name, kind in COLUMNS.items()}
     rocks, frames, start = Rocks.of(len(cells), **columns), [], 0
-    for row, _, _ in rows:
+    for _, row, _, _ in rows:
         middle = start + int(row["real_rows"])
         end = middle + int(row["sim_rows"])
         transform = np.reshape([float(row[f"transform_{term}"]) for term in TRANSFORM], (2, 3))
@@ -111,6 +115,7 @@ def parse_frames(rows: Sequence[FrameRow], rocks_csv: Iterable[bytes]) -> list[S
                 agreed=float(row["agreed"]),
                 stands_for=int(row["stands_for"]),
                 unconfirmed=row["unconfirmed"] == "1",
+                alone=row["alone"] == "1",
                 look=Look(*(float(row[f"look_{name}"]) for name in Look._fields)),
                 stream=int(row["stream"]),
             )
@@ -139,7 +144,8 @@ def _frame_row(frame: ScoredFrame) -> Iterable[Sequence[object]]:
     transform = np.full(len(TRANSFORM), np.nan) if frame.transform is None else frame.transform.ravel()
     sides = (len(frame.real), *frame.real_size, len(frame.sim), *frame.sim_size)
     figures = np.round([*transform, frame.size_ratio, frame.agreed, *frame.look], FRAME_DECIMALS) + 0.0  # no -0
-    return [(frame.refusal or "", *sides, *figures.tolist(), frame.detected, frame.stands_for, int(frame.unconfirmed))]
+    flags = int(frame.unconfirmed), int(frame.alone)
+    return [(frame.refusal or "", *sides, *figures.tolist(), frame.detected, frame.stands_for, *flags)]
 
 
 def _rock_rows(frame: ScoredFrame) -> Iterator[Sequence[object]]:
@@ -161,7 +167,7 @@ def _cells(rocks: Rocks, name: str) -> list[list[Any]]:
     if column.decimals is None:
         return [values.astype(int).tolist()]
     style = f"%.{column.decimals}f"
-    return [[style % value for value in cells] for cells in (values.T if column.is_box else values[None]).tolist()]
+    return [[style % value for value in cells] for cells in (values.T if column.parts else values[None]).tolist()]
 
 
 def _as_text(cell: str) -> str:

@@ -18,6 +18,7 @@ from ros2_ipd.sources.bags.parts import bag_files
 from ros2_ipd.sources.bit_depth import bits_for, peak_of, scale_doubt
 from ros2_ipd.sources.images import decode_image
 from ros2_ipd.sources.labels.vision_msgs import decode_boxes
+from ros2_ipd.sources.lost import LostFrame
 from ros2_ipd.sources.plan import plan_sources
 from ros2_ipd.stamps import SECOND, laps
 from ros2_ipd.text import printable
@@ -139,7 +140,7 @@ def check_recordings(sources: Sequence[Path], settings: RecordingSettings) -> Ch
         doubts = [scale_doubt(surveys[0].peaks, surveys[0].stated_bits | settings.given_bits)]
         checkup.problems += filter(None, doubts + [doubt for survey in surveys for doubt in survey.doubts])
         frames, skipped = (
-            sum(len(plan.frames) for plan in plans),
+            sum(not isinstance(step, LostFrame) for plan in plans for step in plan.steps),
             sum((plan.skipped for plan in plans), Counter[Skip]()),
         )
         checkup.outlook = f"{frames} frames can be scored. Skipped: {describe_skips(skipped)}."

@@ -63,9 +63,10 @@ class ClassMap:
                 raise _mismatch(self._seen[origin], "the model knows", self._names)
 
     def apply(self, origin: str, boxes: Boxes) -> Boxes:
-        """The boxes under the shared names, less those of dropped classes. Call `learn` first."""
+        """The boxes under the shared names, less those of classes that are dropped or have not been learnt."""
         classes, inverse = np.unique(boxes.classes, return_inverse=True)
-        shared = np.array([name and self._shared(name) for name in self._renamed(origin, classes)], str)[inverse]
+        names = [self._shared(name) if name in self._seen[origin] else "" for name in self._renamed(origin, classes)]
+        shared = np.array(names, str)[inverse]
         return replace(boxes, classes=shared)[shared != ""]
 
     def _renamed(self, origin: str, names: Iterable[str]) -> list[str]:

@@ -82,6 +82,23 @@ def compare_looks(real: View, sim: View, pairs: Ints) -> Look:
     )
 
 
+def own_look(view: View) -> Look:
+    """The medians over the rocks of a frame that has no twin."""
+    if not len(view.truth):
+        return Look()
+    rows = np.arange(len(view.truth))
+    own = _Side(
+        view, _chosen(view, view, np.column_stack([rows, rows]))[:, 0], view.size[0] * DETECTOR_SIDE / max(view.size)
+    )
+    return Look(
+        stops=_median(np.log2(own.level)),
+        contrast=_median(np.log2(own.spread / own.level)),
+        blur=-_median(own.sharpness[own.has_structure]) / _LOSS_A_SQUARE_PIXEL,
+        real_noise=_median(own.noise),
+        tint=own.tint,
+    )
+
+
 def _chosen(real: View, sim: View, pairs: Ints) -> Ints:
     """Pairs of all sizes, and if there are any, only those whose patches lie within both images."""
     whole = _is_whole(real, pairs[:, 0]) & _is_whole(sim, pairs[:, 1])

@@ -22,6 +22,8 @@ def overlay(frame: ScoredFrame, real: View, sim: View) -> Pixels:
     """Both sides in one picture. A pair shares a number, which its score follows."""
     halves = []
     for title, view, paired in (("real", real, frame.pairs.real), ("simulated", sim, frame.pairs.sim)):
+        if not view.image.size:  # a frame of an unpaired set
+            continue
         scale = OVERLAY_HEIGHT / view.size[1]
         canvas = _coloured(cv2.resize(view.image, (max(1, round(view.size[0] * scale)), OVERLAY_HEIGHT)))
         _draw(canvas, view.truth.xyxy * scale, UNPAIRED)

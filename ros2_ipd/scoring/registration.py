@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from ros2_ipd.arrays import Array, Floats, Size
 from ros2_ipd.boxes import areas, carry, centres_of, covered_share, inverse
+from ros2_ipd.outlines import warped
 from ros2_ipd.pairing.affine import fit_affine
 from ros2_ipd.pairing.ransac import pair_boxes
 from ros2_ipd.table import UNPAIRED, Rocks
@@ -62,6 +64,9 @@ def register_projection(real: View, sim: View) -> tuple[View, bool]:
     if not _is_beyond_jitter(moves, found - expected - moves):
         return real, True
     moved = replace(real.truth, xyxy=carry(real.truth.xyxy, transform).clip(0, (*real.size, *real.size)))
+    # OpenCV counts from pixel centres, and boxes from pixel corners.
+    matrix = np.column_stack([transform[:, :2], transform[:, 2] + (transform[:, :2].sum(axis=1) - 1) / 2])
+    moved = warped(moved, real.size, lambda mask: cv2.warpAffine(mask, matrix, real.size, flags=cv2.INTER_NEAREST))
     kept = areas(moved.xyxy) >= IN_VIEW * areas(real.truth.xyxy)
     return replace(real, truth=moved[kept]), True
 

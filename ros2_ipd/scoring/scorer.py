@@ -1,12 +1,11 @@
 """Run the method on a stream, with several frames being decoded and detected at once."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -15,46 +14,38 @@ from ros2_ipd.arrays import size_of
 from ros2_ipd.boxes import Boxes, flipped
 from ros2_ipd.camera.sensor import apply_effects, read_effects
 from ros2_ipd.cores import WORKERS
-from ros2_ipd.detect.detector import Detector
 from ros2_ipd.errors import FrameError, IpdError
+from ros2_ipd.outlines import outlines_of, warped
 from ros2_ipd.pairing.stream import StreamPairer
-from ros2_ipd.scoring.classes import ClassMap, origin_of
+from ros2_ipd.scoring.classes import origin_of
 from ros2_ipd.scoring.look import compare_looks
 from ros2_ipd.scoring.measure import measure
-from ros2_ipd.scoring.method import score_frame, score_unlabelled
-from ros2_ipd.scoring.registration import register_projection
+from ros2_ipd.scoring.panel import BLANK, Decoded, FrameWithViews, Panel
 from ros2_ipd.scoring.survey import Survey
 from ros2_ipd.settings.scoring import SIDES, ScoringSettings, Side
 from ros2_ipd.sources.bit_depth import choose_bits, scale_doubt, to_eight_bits
-from ros2_ipd.sources.capture import FramePair, Loaders
+from ros2_ipd.sources.capture import Capture, Frame, FramePair, Loaders, LoneFrame
 from ros2_ipd.sources.lost import LostFrame
 from ros2_ipd.sources.sampling import sample_images
-from ros2_ipd.table import Rocks, ScoredFrame
+from ros2_ipd.table import ScoredFrame
 from ros2_ipd.tasks import Task
 from ros2_ipd.tasks.box_iou import box_iou
 from ros2_ipd.view import View
 
 
-class FrameWithViews(NamedTuple):
-    """A frame's rows, and the pictures that they were measured on."""
-
-    frame: ScoredFrame
-    real: View
-    sim: View
-
-
 class FrameScorer:
     """Folders, bags and live topics all go through this. Frames finish in the order given."""
 
-    def __init__(self, settings: ScoringSettings, task: Task = box_iou) -> None:
+    def __init__(self, settings: ScoringSettings, own_tasks: Mapping[str, Task] | None = None) -> None:
         if settings.sim_effects and settings.predictions:
             raise IpdError(
                 "Effects cannot change detections that are already made. Leave out sim_effects or predictions."
             )
         cv2.setNumThreads(0)  # the workers fill the cores
-        self.settings, self._task = settings, task
+        self.settings = settings
         self.effects = read_effects(settings.sim_effects) if settings.sim_effects else None
-        self.detector = None if settings.predictions else Detector(settings)
+        self.panel = Panel(settings, own_tasks or {})
+        self.detector = self.panel.detectors[0]
         self._workers = ThreadPoolExecutor(WORKERS, "detect")
         self._in_order = ThreadPoolExecutor(1, "score")
         self.begin(Survey())
@@ -64,12 +55,10 @@ class FrameScorer:
         self._stream, self._peaks = survey.stream, dict(survey.peaks)
         self._stated_bits = survey.stated_bits | self.settings.given_bits
         self.bits = choose_bits(self._peaks, self._stated_bits) if len(self._peaks) == len(SIDES) else {}
-        """Empty until a frame has shown both sides."""
-        self.classes = ClassMap(self.detector.names if self.detector else None, self.settings.classes)
-        self.classes.learn(survey.classes)
-        self._pair_rocks = StreamPairer(self.settings.pair_by)
+        """It lacks a side until a frame has shown that."""
+        self.panel.begin(survey)
 
-    def score_all(self, frames: Iterable[FramePair | LostFrame]) -> Iterator[FrameWithViews | FrameError]:
+    def score_all(self, frames: Iterable[Frame | LostFrame]) -> Iterator[FrameWithViews | FrameError]:
         """Each frame's rows or its fault, in order, with a few frames in memory at a time."""
         pending: deque[Future[FrameWithViews]] = deque()
         for frame in frames:
@@ -82,16 +71,20 @@ class FrameScorer:
                 yield outcome_of(pending.popleft())
         yield from map(outcome_of, pending)
 
-    def submit(self, frame: FramePair | LostFrame, detect: bool = True) -> Future[FrameWithViews]:
+    def submit(self, frame: Frame | LostFrame, detect: bool = True) -> Future[FrameWithViews]:
         """Start on a frame. The future raises FrameError if it cannot be scored."""
+        blank = ScoredFrame(frame.stamp, frame.name, stream=self._stream, alone=isinstance(frame, LoneFrame))
         if isinstance(frame, LostFrame):
-            return self._submit_lost(frame)
-        bits = self.bits or self._measure_bits(frame)
-        real, sim = (
-            self._workers.submit(self._view, side, frame.stamp, capture.loaders(), bits[side], detect)
-            for side, capture in zip(SIDES, (frame.real, frame.sim), strict=True)
-        )
-        return self._in_order.submit(self._score, frame, real, sim)
+            blank = replace(blank, refusal=frame.reason, stands_for=frame.stands_for)
+            captures: dict[Side, Capture] = {"real": frame.real} if frame.real and self.bits else {}
+        else:
+            captures = frame.captures
+        bits = self.bits if captures.keys() <= self.bits.keys() else self._measure_bits(captures)
+        sides = {
+            side: self._workers.submit(self._decode, side, frame.stamp, capture.loaders(), bits[side], detect)
+            for side, capture in captures.items()
+        }
+        return self._in_order.submit(self._score_lost if blank.is_lost else self._score, blank, sides)
 
     def prime(self, frames: Iterable[FramePair]) -> None:
         """Pair frames that were scored elsewhere, for the history that they leave."""
@@ -102,8 +95,8 @@ class FrameScorer:
     def warm_up(self) -> None:
         """Load the compiled code now, so that the first live frame need not wait for it."""
         _load_compiled_code(self.settings.pair_by)
-        if self.detector:
-            self.detector(np.zeros((48, 64), np.uint8))
+        for detector in filter(None, self.panel.detectors):
+            detector(np.zeros((48, 64), np.uint8))
 
     def keep_bits(self, bits: dict[Side, int]) -> None:
         """Scale as an earlier scorer of the same run did, whatever this one has measured."""
@@ -116,7 +109,7 @@ class FrameScorer:
 
     def sim_truth_renamer(self) -> Callable[[Boxes], Boxes]:
         """Gives simulated ground truth the classes that it is scored under, in this stream."""
-        classes, origin = self.classes, origin_of("sim", "truth")
+        classes, origin = self.panel.class_maps[0], origin_of("sim", "truth")
 
         def renamed(boxes: Boxes) -> Boxes:
             classes.learn({origin: boxes.classes.tolist()})
@@ -129,24 +122,20 @@ class FrameScorer:
         self._in_order.shutdown(cancel_futures=True)
         self._workers.shutdown(cancel_futures=True)
 
-    def _submit_lost(self, frame: LostFrame) -> Future[FrameWithViews]:
-        view = None
-        if frame.real and self.bits:
-            view = self._workers.submit(self._view, "real", frame.stamp, frame.real.loaders(), self.bits["real"], True)
-        return self._in_order.submit(self._score_lost, frame, view)
+    def _score(self, blank: ScoredFrame, sides: Mapping[Side, Future[Decoded]]) -> FrameWithViews:
+        if not blank.alone:
+            _load_compiled_code(self.settings.pair_by)  # while the first frame is being detected
+        return self.panel.score(blank, {side: decoded.result() for side, decoded in sides.items()})
 
-    def _score_lost(self, frame: LostFrame, view: Future[View] | None) -> FrameWithViews:
+    def _score_lost(self, blank: ScoredFrame, sides: Mapping[Side, Future[Decoded]]) -> FrameWithViews:
         """It has been counted already, so one that cannot be read only goes without rows."""
-        real = View(np.zeros((0, 0), np.uint8), Boxes.of())
         with suppress(FrameError):
-            if view:
-                real = self._renamed("real", view.result())
-        scored = ScoredFrame(frame.stamp, frame.name, measure(real, self._task) if len(real.truth) else Rocks.of())
-        scored = replace(scored, real_size=real.size, refusal=frame.reason, stands_for=frame.stands_for)
-        return FrameWithViews(replace(scored, stream=self._stream), real, real)
+            if sides:
+                return self._score(blank, sides)
+        return FrameWithViews(replace(blank, further=[blank] * (len(self.panel.tasks) - 1)), BLANK, BLANK)
 
-    def _view(self, side: Side, stamp: int, load: Loaders, bits: int, detect: bool) -> View:
-        """Decode one side and detect its rocks. This is where the time goes."""
+    def _decode(self, side: Side, stamp: int, load: Loaders, bits: int, detect: bool) -> Decoded:
+        """One side, and its detections. This is where the time goes."""
         pixels = load.image()
         image, size = to_eight_bits(pixels, bits, side), size_of(pixels)
         truth = load.truth(size) if load.truth and self.settings.labels != "none" else Boxes.of()
@@ -154,51 +143,23 @@ class FrameScorer:
         if side == "sim" and self.settings.sim_flipped != "none":
             image = image[::-1].copy()
         if side == "sim" and self.settings.sim_flipped == "all":
-            truth, given = flipped(truth, size[1]), flipped(given, size[1])
-        if not (self.detector and detect):
-            return View(image, truth, given[given.scores >= self.settings.confidence])
-        if self.effects and side == "sim":
+            truth, given = (warped(flipped(boxes, size[1]), size, np.flipud) for boxes in (truth, given))
+        if self.effects and side == "sim" and detect:
             image = apply_effects(image, self.effects, stamp)
-        return View(image, truth, self.detector(image))
-
-    def _score(self, frame: FramePair, *views: Future[View]) -> FrameWithViews:
-        _load_compiled_code(self.settings.pair_by)  # while the first frame is being detected
-        real, sim = self._in_shared_classes([view.result() for view in views])
-        is_registered = True
-        if self.settings.labels == "projected":
-            real, is_registered = register_projection(real, sim)
-        if self.settings.labels == "none":
-            scored = score_unlabelled(frame, real, sim, self._pair_rocks)
-        else:
-            scored = score_frame(frame, real, sim, self._task, self._pair_rocks)
-        scored = replace(scored, stream=self._stream, unconfirmed=scored.unconfirmed or not is_registered)
-        return FrameWithViews(scored, real, sim)
-
-    def _in_shared_classes(self, views: list[View]) -> list[View]:
-        sides, parts = dict(zip(SIDES, views, strict=True)), self.settings.box_parts
-        self.classes.learn(
-            {
-                origin_of(side, part): getattr(view, part).classes.tolist()
-                for side, view in sides.items()
-                for part in parts
-            }
+        if self.panel.scores_masks:
+            outlines_of(truth)  # drawn here, and not by the one thread that scores
+        return Decoded(
+            image, truth, [each.candidates(image) if each and detect else given for each in self.panel.detectors]
         )
-        return [self._renamed(side, view) for side, view in sides.items()]
 
-    def _renamed(self, side: Side, view: View) -> View:
-        boxes: dict[str, Any] = {
-            part: self.classes.apply(origin_of(side, part), getattr(view, part)) for part in self.settings.box_parts
-        }
-        return replace(view, **boxes)
-
-    def _measure_bits(self, frame: FramePair) -> dict[Side, int]:
-        """From the first frame whose images can both be read. Until then, any depth will do."""
-        for side, capture in zip(SIDES, (frame.real, frame.sim), strict=True):
+    def _measure_bits(self, captures: Mapping[Side, Capture]) -> dict[Side, int]:
+        """From the first frame whose images can all be read. Until then, any depth will do."""
+        for side, capture in captures.items():
             if side not in self._peaks and (facts := sample_images([capture])):
                 self._peaks[side] = facts.peak
-        if len(self._peaks) < len(SIDES):
+        if not captures.keys() <= self._peaks.keys():
             return dict.fromkeys(SIDES, 16)
-        self.bits = choose_bits(self._peaks, self._stated_bits)
+        self.bits = choose_bits(self._peaks, self._stated_bits) | self.bits
         return self.bits
 
 

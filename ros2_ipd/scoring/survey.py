@@ -19,7 +19,8 @@ class Survey(BaseModel, frozen=True):
     stream: int = 0
     peaks: dict[Side, int | None] = {}
     stated_bits: dict[Side, int] = {}
-    """These two are of all the run's streams."""
+    outlined: list[str] = []
+    """Which labels and predictions have outlines, by `origin_of`. These three are of all the run's streams."""
     classes: dict[str, list[str]] = {}
     """By `origin_of`."""
     doubts: list[str] = []
@@ -39,31 +40,39 @@ def survey_plans(plans: Sequence[Plan], settings: StreamSettings, strict: bool) 
                     f"The files of {recording.source} have {recording.bits} bits, and an earlier stream's "
                     f"{stated[side]}. Score them as two runs."
                 )
-    return [survey.model_copy(update={"peaks": peaks, "stated_bits": stated}) for survey in surveys]
+    outlined = sorted({origin for survey in surveys for origin in survey.outlined})
+    return [
+        survey.model_copy(update={"peaks": peaks, "stated_bits": stated, "outlined": outlined}) for survey in surveys
+    ]
 
 
 def _survey(stream: int, plan: Plan, settings: StreamSettings, strict: bool) -> Survey:
-    classes, facts = {}, {}
+    classes, outlined, facts = {}, [], {}
     for side in plan.recordings:
-        captures = [getattr(frame, side) for frame in plan.frames]
+        captures = list(plan.captures(side).values())
         for part in settings.box_parts:
-            classes[origin_of(side, part)] = _classes(captures, part, settings.confidence, strict)
+            classes[origin_of(side, part)], has_outlines = _classes(captures, part, settings.confidence, strict)
+            outlined += [origin_of(side, part)] if has_outlines else []
         if sampled := sample_images(captures):
             facts[side] = sampled
-    doubt = recorded_clock_doubt(plan, facts["real"].size, facts["sim"].size, settings) if len(facts) == 2 else ""
+    shares_a_clock = len(facts) == 2 and not settings.unpaired
+    doubt = recorded_clock_doubt(plan, facts["real"].size, facts["sim"].size, settings) if shares_a_clock else ""
     peaks = {side: sampled.peak for side, sampled in facts.items()}
-    return Survey(stream=stream, peaks=peaks, classes=classes, doubts=[doubt] if doubt else [])
+    return Survey(stream=stream, peaks=peaks, outlined=outlined, classes=classes, doubts=[doubt] if doubt else [])
 
 
-def _classes(captures: Sequence[Capture], part: Part, confidence: float, strict: bool) -> list[str]:
+def _classes(captures: Sequence[Capture], part: Part, confidence: float, strict: bool) -> tuple[list[str], bool]:
+    """And whether any box has an outline."""
     found: set[str] = set()
+    has_outlines = False
     for capture in captures:
         try:
             if load := capture.box_loader(part):
                 boxes = load(None)
                 counted = boxes[boxes.scores >= confidence] if part == "detections" else boxes
                 found.update(counted.classes.tolist())
+                has_outlines |= boxes.outlines is not None
         except FrameError as error:
             if strict and error.mendable:
                 raise
-    return sorted(found)
+    return sorted(found), has_outlines

@@ -35,6 +35,8 @@ def _as_list(value: Any) -> Any:
     """A launch argument is text: one word, or several as in [day1, sim1]."""
     if isinstance(value, str) and value.startswith("[") and value.endswith("]"):
         return [word.strip(" '\"") for word in value[1:-1].split(",") if word.strip()]
+    if value is None:
+        return []
     return [str(value)] if isinstance(value, str | int | float | Path) else value
 
 

@@ -1,7 +1,7 @@
 """The settings of the verdict."""
 
 import math
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from pydantic import Field, field_validator
 
@@ -12,9 +12,22 @@ CheckName = Literal["scores", "rocks", "coverage", "look", "false_detections", "
 CHECK_NAMES: tuple[CheckName, ...] = get_args(CheckName)
 
 
+class CpdParameters(NamedTuple):
+    """As published."""
+
+    patch: int = 64
+    margin: float = 1.5
+    similarity: float = 0.9
+
+
 class JudgingSettings(Settings):
     second_labels: Paths = Field([], description="Some real frames as a second person labelled them.")
     waive: Words = Field([], description="CHECK sets a check aside, and CHECK=LIMIT loosens it, on the record.")
+    cpd_patch: int | None = Field(None, ge=2, le=1024, description="The side of a context in the CPD. Default: 64 px.")
+    cpd_margin: float | None = Field(None, ge=1, le=100, description="It is blank past this many boxes. Default: 1.5.")
+    cpd_similarity: float | None = Field(
+        None, gt=0, lt=1, description="The IoU above which two are alike. Default: 0.9."
+    )
 
     @field_validator("waive")
     @classmethod
@@ -25,6 +38,12 @@ class JudgingSettings(Settings):
     @property
     def waivers(self) -> dict[CheckName, float | None]:
         return parse_waivers(self.waive)
+
+    def cpd_over(self, others: CpdParameters) -> CpdParameters:
+        """Those that are given, and the `others` for the rest."""
+        return CpdParameters(
+            self.cpd_patch or others.patch, self.cpd_margin or others.margin, self.cpd_similarity or others.similarity
+        )
 
 
 def parse_waivers(words: list[str]) -> dict[CheckName, float | None]:

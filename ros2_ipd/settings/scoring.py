@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.settings.base import Paths, Settings
@@ -27,12 +27,16 @@ DEFAULT_TOPICS = {
 
 
 class DetectorSettings(Settings):
-    model: Path | None = Field(None, description="A YOLOv5 .pt, .onnx or OpenVINO model. Default: the shipped one.")
+    model: Paths = Field([], description="A YOLO .pt, .onnx or OpenVINO model, or several. Default: the shipped one.")
     image_size: int | None = Field(None, ge=32, le=8192, description="The detector's input side. Default: as trained.")
     confidence: float = Field(0.25, gt=0, lt=1, description="Detections must be more confident than this.")
     nms_iou: float = Field(0.45, gt=0, le=1, description="Of two detections that overlap more, the weaker is dropped.")
     backend: Literal["auto", "openvino", "torch"] = Field("auto", description="auto: torch on CUDA, else OpenVINO.")
     precision: Literal["auto", "f32"] = Field("auto", description="auto: 16 bits where the hardware has them.")
+
+    def require_one_model(self) -> None:
+        if len(self.model) > 1:
+            raise IpdError(f"--model is given {len(self.model)} times, and this command runs one.")
 
 
 class LabelSettings(Settings):
@@ -43,6 +47,7 @@ class LabelSettings(Settings):
 
 class ScoringSettings(LabelSettings, DetectorSettings):
     predictions: bool = Field(False, description="Use the detections in the input, and run no detector.")
+    unpaired: bool = Field(False, description="The sides show different scenes: compare rocks in like contexts.")
     pair_by: Literal["geometry", "id", "published"] = Field(
         "geometry", description="Pair rocks by their layout, by the labels' ids, or by the report's RANSAC."
     )
@@ -58,6 +63,14 @@ class ScoringSettings(LabelSettings, DetectorSettings):
     sim_flipped: Literal["none", "image", "all"] = Field(
         "none", description="What the simulator sends upside down: its image, as Chrono does, or all, with its boxes."
     )
+
+    @model_validator(mode="after")
+    def _without_conflicts(self) -> "ScoringSettings":
+        if self.unpaired and self.labels != "given":
+            raise IpdError(f"Unpaired sets need labels of their own on both sides, and labels is {self.labels}.")
+        if self.predictions and len(self.model) > 1:
+            raise IpdError("With predictions no detector runs, so leave out either that or the models.")
+        return self
 
     @property
     def box_parts(self) -> list[Part]:

@@ -190,4 +190,6 @@ def _checked(view: View, camera: Camera) -> View:
     xyxy = view.truth.xyxy
     if not (np.isfinite(xyxy).all() and (xyxy[:, 2:] >= xyxy[:, :2]).all()):
         raise IpdError("The simulator's boxes must be left, top, right and bottom, in pixels.")
+    if view.truth.outlines is not None and len(view.truth.outlines) != len(xyxy):
+        raise IpdError(f"The simulator gives {len(xyxy)} boxes and {len(view.truth.outlines)} outlines.")
     return view

@@ -7,7 +7,7 @@ from typing import Literal
 
 from ros2_ipd.settings.scoring import SIDES, Part, Side, StreamSettings
 from ros2_ipd.skips import Skip, SkippedFrame
-from ros2_ipd.sources.capture import Capture, FramePair
+from ros2_ipd.sources.capture import Capture, FramePair, LoneFrame
 from ros2_ipd.sources.lost import LostFrame
 from ros2_ipd.sources.matcher import StampMatcher
 from ros2_ipd.stamps import SECOND, nanoseconds, stamp_name
@@ -87,9 +87,7 @@ class Aligner:
 
 def frame_of(real: Capture, sim: Capture | None, parts: Sequence[Part]) -> FramePair | SkippedFrame | None:
     """The pair, or the first thing that it lacks. None while that is not known yet."""
-    # Images with no stamps are set a nanosecond apart. As frames they count as one a second.
-    stamp = real.stamp if real.image.stamp else real.stamp * SECOND
-    name = real.image.name or stamp_name(stamp)
+    stamp, name = _stamp_and_name(real)
     missing = Skip.NO_SIM_FRAME if sim is None else None
     for part, (side, capture) in product(parts, zip(SIDES, (real, sim), strict=True)):
         if missing or capture is None:
@@ -104,3 +102,37 @@ def frame_of(real: Capture, sim: Capture | None, parts: Sequence[Part]) -> Frame
     if "truth" not in parts or None in real.parts.values():
         return SkippedFrame(missing)
     return LostFrame(missing, stamp=stamp, name=name, real=real) if real.has(parts) else None
+
+
+class LoneFrames:
+    """What takes the `Aligner`'s place for unpaired sets: each image is a frame, once its boxes have come."""
+
+    def __init__(self, settings: StreamSettings) -> None:
+        self._parts = settings.box_parts
+        self._awaiting_parts: list[tuple[Side, Capture]] = []
+
+    def add(self, side: Side, capture: Capture) -> None:
+        self._awaiting_parts.append((side, capture))
+
+    def take(self, now: float = 0.0, deadline: float = -math.inf) -> list[LoneFrame | SkippedFrame]:
+        waiting, self._awaiting_parts = self._awaiting_parts, []
+        outcomes: list[LoneFrame | SkippedFrame] = []
+        for side, capture in waiting:
+            if not capture.parts.keys() >= set(self._parts):
+                self._awaiting_parts.append((side, capture))
+            elif missing := [part for part in self._parts if capture.parts[part] is None]:
+                outcomes.append(SkippedFrame(MISSING[side, missing[0]]))
+            else:
+                outcomes.append(LoneFrame(*_stamp_and_name(capture), side, capture))
+        return outcomes
+
+    expire = take
+
+    def waiting(self) -> list[Capture]:
+        return [capture for _, capture in self._awaiting_parts]
+
+
+def _stamp_and_name(capture: Capture) -> tuple[int, str]:
+    """Images with no stamps are set a nanosecond apart. As frames they count as one a second."""
+    stamp = capture.stamp if capture.image.stamp else capture.stamp * SECOND
+    return stamp, capture.image.name or stamp_name(stamp)

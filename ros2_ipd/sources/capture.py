@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ros2_ipd.arrays import Array, Size
 from ros2_ipd.boxes import Boxes
-from ros2_ipd.settings.scoring import Part
+from ros2_ipd.settings.scoring import Part, Side
 from ros2_ipd.stamps import stamp_name
 
 ImageLoader = Callable[[], Array]
@@ -79,3 +79,24 @@ class FramePair:
     name: str
     real: Capture
     sim: Capture
+
+    @property
+    def captures(self) -> dict[Side, Capture]:
+        return {"real": self.real, "sim": self.sim}
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class LoneFrame:
+    """A capture of an unpaired set."""
+
+    stamp: int
+    name: str
+    side: Side
+    capture: Capture
+
+    @property
+    def captures(self) -> dict[Side, Capture]:
+        return {self.side: self.capture}
+
+
+Frame = FramePair | LoneFrame

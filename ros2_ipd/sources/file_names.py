@@ -10,7 +10,7 @@ from typing import TypeVar
 from ros2_ipd.errors import IpdError
 from ros2_ipd.text import printable
 
-ROLES = {"images", "labels", "predictions"}
+ROLES = {"images", "labels", "predictions", "instances"}
 Value = TypeVar("Value")
 
 

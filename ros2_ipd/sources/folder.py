@@ -14,6 +14,7 @@ from ros2_ipd.sources.capture import Capture, ImageLoader, Message
 from ros2_ipd.sources.file_names import by_name, list_files, natural_order, under
 from ros2_ipd.sources.images import SUFFIXES, declared_bits, read_image
 from ros2_ipd.sources.labels.files import attach_labels, find_labels
+from ros2_ipd.sources.labels.masks import INSTANCES
 from ros2_ipd.sources.recording import Recording
 from ros2_ipd.stamps import SECOND, stamp_in
 from ros2_ipd.text import printable
@@ -27,6 +28,7 @@ def read_folder(folder: Path, wanted: Sequence[str] = BOX_PARTS) -> Recording:
     root = folder.resolve().parent if folder.resolve().name.lower() == "images" else folder
     files = list_files(root)
     pictures = [file for file in files if file.suffix.lower() in SUFFIXES]
+    pictures = sorted(set(pictures) - set(under(pictures, INSTANCES)))
     images = by_name([(file, root / file) for file in under(pictures, "images") or pictures], root)
     if not images:
         raise IpdError(f"{folder} holds no images and no bag. A folder has images/ and labels/.")

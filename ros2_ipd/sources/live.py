@@ -2,15 +2,16 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 
 from ros2_ipd.settings.scoring import SIDES, Part, Side, StreamSettings
 from ros2_ipd.skips import Skip, SkippedFrame
-from ros2_ipd.sources.aligner import Aligner
+from ros2_ipd.sources.aligner import Aligner, LoneFrames
 from ros2_ipd.sources.assembler import Assembler
-from ros2_ipd.sources.capture import FramePair, Message
+from ros2_ipd.sources.capture import Frame, Message
 from ros2_ipd.stamps import nanoseconds
 
-Outcomes = list[FramePair | SkippedFrame]
+Outcomes = Sequence[Frame | SkippedFrame]
 
 
 class Synchronizer:
@@ -24,7 +25,7 @@ class Synchronizer:
             settings = settings.model_copy(update={"align": "stamp", "time_offset": 0.0, "tolerance": 0.0})
         tolerance, may_stall = nanoseconds(settings.tolerance), replay or settings.align == "index"
         self._assemblers = {side: Assembler(settings.box_parts, tolerance, may_stall) for side in SIDES}
-        self._aligner = Aligner(settings)
+        self._aligner = LoneFrames(settings) if settings.unpaired else Aligner(settings)
         self._capacity = capacity
         self._held = 0
         """No fewer than the bytes that wait."""
@@ -54,7 +55,7 @@ class Synchronizer:
             if self._held <= self._capacity:
                 break
             self._held, deadline = self._held - message.size, message.arrived
-        return outcomes if deadline == -math.inf else outcomes + self._settle(now, deadline)
+        return outcomes if deadline == -math.inf else [*outcomes, *self._settle(now, deadline)]
 
     def finish(self, now: float) -> Outcomes:
         """Settle all that still waits."""

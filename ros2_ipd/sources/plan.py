@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from ros2_ipd.camera.calibrated import for_size
 from ros2_ipd.errors import IpdError
 from ros2_ipd.settings.rendering import CameraSettings
 from ros2_ipd.settings.scoring import SIDES, Part, RecordingSettings, Side, StreamSettings
-from ros2_ipd.skips import Skip, SkippedFrame, describe_skips
-from ros2_ipd.sources.aligner import Align, Aligner, frame_of
-from ros2_ipd.sources.capture import FramePair
+from ros2_ipd.skips import TRY_UNPAIRED, Skip, SkippedFrame, describe_skips
+from ros2_ipd.sources.aligner import Align, Aligner, LoneFrames, frame_of
+from ros2_ipd.sources.capture import Capture, Frame, FramePair, LoneFrame
 from ros2_ipd.sources.lost import LostFrame, sample_lost
 from ros2_ipd.sources.mismatch import describe_offset
 from ros2_ipd.sources.opening import StreamFiles, open_streams, split_streams
@@ -21,6 +22,7 @@ from ros2_ipd.sources.sampling import sample_images
 from ros2_ipd.stamps import laps
 
 FOLDER_OF = {"truth": "labels", "detections": "predictions"}
+Whole = TypeVar("Whole", FramePair, LoneFrame)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +32,18 @@ class Plan:
     files: StreamFiles
     real: Recording
     sim: Recording | None
-    steps: list[FramePair | LostFrame]
-    """In the real side's order. The lost frames are counted in `skipped` already."""
+    steps: Sequence[Frame | LostFrame]
+    """In the real side's order, or two unpaired sets in turn. The lost frames are counted in `skipped` already."""
     skipped: Counter[Skip]
 
     @cached_property
     def frames(self) -> list[FramePair]:
         return [step for step in self.steps if isinstance(step, FramePair)]
+
+    def captures(self, side: Side) -> dict[Frame, Capture]:
+        """Those that are to be scored, by their frames."""
+        whole = (step for step in self.steps if not isinstance(step, LostFrame))
+        return {step: step.captures[side] for step in whole if side in step.captures}
 
     @property
     def recordings(self) -> dict[Side, Recording]:
@@ -59,6 +66,8 @@ def plan_streams(streams: Sequence[StreamFiles], settings: StreamSettings) -> li
 
 def plan_real_sides(sources: Sequence[Path], settings: RecordingSettings, placement: CameraSettings) -> list[Plan]:
     """For each source, the real frames that a simulator can be asked for."""
+    if settings.unpaired:
+        raise IpdError("A simulator in the loop makes twins. Leave out --unpaired, or score a set from `ipd render`.")
     if placement.world_frame:
         raise IpdError("A recording's poses come from a pose topic, not from /tf. For /tf, use `ros2 bag play`.")
     parts, streams = settings.parts_beside_a_simulator, split_streams(sources, settings, real_only=True)
@@ -89,6 +98,8 @@ def _with_poses(files: StreamFiles, real: Recording, parts: Sequence[Part]) -> P
 def _align(files: StreamFiles, real: Recording, sim: Recording, settings: StreamSettings) -> Plan:
     if not real.is_folder and real.source == sim.source:
         raise IpdError(f"The real and the simulated side are both {real.source}. Set --sim-image.")
+    if settings.unpaired:
+        return _unpaired(files, real, sim, settings)
     align = _choose_alignment(real, sim, settings)
     aligner = Aligner(settings, align)
     for side, recording in zip(SIDES, (real, sim), strict=True):
@@ -96,7 +107,7 @@ def _align(files: StreamFiles, real: Recording, sim: Recording, settings: Stream
             aligner.add(side, capture)
     outcomes = aligner.finish()
     if not aligner.matched:
-        raise IpdError(_why_nothing_matched(real, sim, align, settings.tolerance))
+        raise IpdError(f"{_why_nothing_matched(real, sim, align, settings.tolerance)} {TRY_UNPAIRED}")
     _require_parts(real, "real", settings.box_parts)
     _require_parts(sim, "sim", settings.box_parts)
     _, skipped = _sort_out(outcomes, real.skipped + sim.skipped)
@@ -105,6 +116,21 @@ def _align(files: StreamFiles, real: Recording, sim: Recording, settings: Stream
     if real.is_folder and not real.timed and sim.timed:
         steps = _on_the_simulators_clock(steps)
     return Plan(files, real, sim, sample_lost(steps), skipped)
+
+
+def _unpaired(files: StreamFiles, real: Recording, sim: Recording, settings: StreamSettings) -> Plan:
+    """An unfinished run then has the same share of each set."""
+    if real.is_folder and files.source("real").resolve() == files.source("sim").resolve() and len(files.sources) > 1:
+        raise IpdError(f"The real and the simulated side are both {real.source}.")
+    placed, skipped = [], real.skipped + sim.skipped
+    for side, recording in zip(SIDES, (real, sim), strict=True):
+        _require_parts(recording, side, settings.box_parts)
+        lone = LoneFrames(settings)
+        for capture in recording.captures:
+            lone.add(side, capture)
+        frames, skipped = _sort_out(lone.take(), skipped)
+        placed += [(place / len(frames), frame) for place, frame in enumerate(frames)]
+    return Plan(files, real, sim, [frame for _, frame in sorted(placed, key=lambda each: each[0])], skipped)
 
 
 def _on_the_simulators_clock(steps: Sequence[FramePair | LostFrame]) -> list[FramePair | LostFrame]:
@@ -146,9 +172,9 @@ def _why_nothing_matched(real: Recording, sim: Recording, align: Align, toleranc
 
 
 def _sort_out(
-    outcomes: Sequence[FramePair | SkippedFrame | None], skipped: Counter[Skip]
-) -> tuple[list[FramePair], Counter[Skip]]:
-    frames = [outcome for outcome in outcomes if isinstance(outcome, FramePair)]
+    outcomes: Sequence[Whole | SkippedFrame | None], skipped: Counter[Skip]
+) -> tuple[list[Whole], Counter[Skip]]:
+    frames = [outcome for outcome in outcomes if outcome and not isinstance(outcome, SkippedFrame)]
     skipped = skipped + Counter(outcome.reason for outcome in outcomes if isinstance(outcome, SkippedFrame))
     if not frames:
         raise IpdError(f"No frame has all of its parts: {describe_skips(skipped)}.")

@@ -43,7 +43,11 @@ class TopicWatch:
             topics[key] for key, arrivals in self._arrivals.items() if not arrivals or arrivals[-1].time < since
         ]:
             return f"No messages on {', '.join(silent)}."
-        if settings.align == "stamp" and not self._any_match(REAL, SIM, nanoseconds(settings.time_offset)):
+        if (
+            settings.align == "stamp"
+            and not settings.unpaired
+            and not self._any_match(REAL, SIM, nanoseconds(settings.time_offset))
+        ):
             offset = self._offset(REAL, SIM)
             return f"No frames match: {describe_offset(topics[REAL], topics[SIM], offset, settings.tolerance)}"
         for key, arrivals in self._arrivals.items():

@@ -31,7 +31,7 @@ SAME_ROCK = 0.5  # IoU
 class GroupFigures:
     pairs: int
     ipd: float
-    paired_ipd: float
+    paired_ipd: float | None
     bias: float
 
 

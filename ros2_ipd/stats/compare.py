@@ -16,14 +16,22 @@ def ipd_difference(block: Ints, real: Floats, first: Floats, second: Floats) -> 
     Both get the same resamples of the same blocks, so what the real side contributes cancels.
     """
     difference = distance(real, second) - distance(real, first)
-    tables = [block_table(block, real, sim) for sim in (first, second)]
-    if len(tables[0]) < FEWEST_BLOCKS:
-        return difference, None
-    errors = np.abs(_errors(tables[1]) - _errors(tables[0]))
-    margin = few_blocks(len(tables[0])) * float(np.quantile(errors, LEVEL))
-    return difference, (difference - margin, difference + margin)
+    return difference, interval_of_difference(difference, *(ipd_errors(block, real, sim) for sim in (first, second)))
 
 
-def _errors(table: Floats) -> Floats:
+def ipd_errors(block: Ints, real: Floats, sim: Floats) -> Floats | None:
+    """How far the IPD moves in each resample. None with too few blocks."""
+    table = block_table(block, real, sim)
+    if len(table) < FEWEST_BLOCKS:
+        return None
     gaps, counts = cdf_gaps(table), pair_counts(table)
-    return area(resampled(gaps, counts)) - area(gaps.sum(axis=0) / counts.sum())
+    errors: Floats = area(resampled(gaps, counts)) - area(gaps.sum(axis=0) / counts.sum())
+    return few_blocks(len(table)) * errors
+
+
+def interval_of_difference(difference: float, first: Floats | None, second: Floats | None) -> Interval | None:
+    """From the errors of two IPDs in the same resamples."""
+    if first is None or second is None:
+        return None
+    margin = float(np.quantile(np.abs(second - first), LEVEL))
+    return difference - margin, difference + margin

@@ -1,6 +1,7 @@
 """A run's table as the checks read it: in frame order, joined, and in blocks that are independent of each other."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -68,6 +69,12 @@ class Evidence:
         """A row for each block, of the `chosen` pairs. `sim_scores` may hold several draws, one to a row."""
         sim_scores = self.pairs.sim.score if sim_scores is None else sim_scores
         return block_table(self.pair_block[chosen], self.pairs.real.score[chosen], sim_scores[..., chosen])
+
+    def at_confidence(self, column: int) -> "Evidence":
+        """The same pairs in the same blocks, with their scores at one of the `CONFIDENCES`."""
+        other = copy(self)
+        other.pairs = Pairs(*(side.at_confidence(column) for side in self.pairs))
+        return other
 
     def by_frame(self, rows: Array, side: str = "real") -> Ints:
         """How many of the chosen `rows` of a side each frame has."""

@@ -22,6 +22,7 @@ class Estimate:
     """The IPD under one amount of label error. The margin and the floor are None under ten blocks."""
 
     ipd: float
+    bias: float
     margin: float | None
     noise_floor: float | None
     sim_scores: Floats
@@ -59,21 +60,22 @@ def measure_gap(evidence: Evidence, ipd: float, residuals: Errors, measured: Err
 
     def estimate(sim_scores: Floats, more_noise: Floats | None = None) -> Estimate:
         value = max(0.0, distance(real.score, sim_scores) + offset)
+        bias = float(sim_scores.mean() - real.score.mean())
         if not evidence.can_resample:
-            return Estimate(value, None, None, sim_scores, None)
+            return Estimate(value, bias, None, None, sim_scores, None)
         margin, stretch = ipd_margin(evidence.table(sim_scores), more_noise), find_stretch(evidence, sim_scores)
         floor = _floor(evidence, sim_scores, stretch, more_noise)
-        return Estimate(value, widening * margin, widening * floor, sim_scores, stretch)
+        return Estimate(value, bias, widening * margin, widening * floor, sim_scores, stretch)
 
     raw = estimate(sim.score[None])
     if measured is not None:
-        relabeller = Relabeller(evidence, measured)
+        relabeller = Relabeller.of_pairs(evidence, measured)
         corrected = estimate(relabeller.scores(1), _scale_noise(evidence, relabeller, measured))
         return Gap(raw, corrected, corrected, [corrected], is_corrected=True)
     if residuals.is_negligible:
         return Gap(raw, raw, raw, [raw])
     # The distance is V-shaped in the error, so the two ends do not bracket it.
-    relabeller = Relabeller(evidence, residuals)
+    relabeller = Relabeller.of_pairs(evidence, residuals)
     swept = [raw.sim_scores, *(relabeller.scores(share) for share in SWEEP[1:])]
     distances = [distance(real.score, scores) for scores in swept]
     least, greatest, last = int(np.argmin(distances)), int(np.argmax(distances)), len(SWEEP) - 1

@@ -1,13 +1,12 @@
 """From a run's table to its checks, its verdict and its advice."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ros2_ipd.arrays import Floats
 from ros2_ipd.settings.judging import CHECK_NAMES, CheckName
-from ros2_ipd.stats.accumulator import Summary
 from ros2_ipd.stats.checks import Case, Finding, Status
 from ros2_ipd.stats.checks.coverage import coverage
 from ros2_ipd.stats.checks.false_detections import false_detections
@@ -15,18 +14,22 @@ from ros2_ipd.stats.checks.look import look
 from ros2_ipd.stats.checks.parts import classes, stretches
 from ros2_ipd.stats.checks.scores import rocks, scores
 from ros2_ipd.stats.evidence import Evidence
-from ros2_ipd.stats.gap import Gap, measure_gap
+from ros2_ipd.stats.gap import distance, measure_gap
 from ros2_ipd.stats.label_error import (
     FEWEST_SECOND_ROCKS,
+    NO_ERRORS,
     Errors,
     Relabeller,
     residual_errors,
     second_label_errors,
     without_copies,
 )
+from ros2_ipd.stats.sweep import columns_to_sweep
 from ros2_ipd.stats.tally import Tally
-from ros2_ipd.stats.uncertainty import margins
-from ros2_ipd.stats.verdict import Verdict, no_labels_text, verdict_of
+from ros2_ipd.stats.terms import AtConfidence, Judgement, Terms, advice_of, apply_waiver
+from ros2_ipd.stats.uncertainty import margins, rough_noise
+from ros2_ipd.stats.verdict import Amount, Verdict, no_labels_text, verdict_of, why_withheld
+from ros2_ipd.table import CONFIDENCES, ScoredFrame
 
 CHECKS: dict[CheckName, Callable[[Case, float], Finding]] = {
     "coverage": coverage,
@@ -41,52 +44,49 @@ CHECKS: dict[CheckName, Callable[[Case, float], Finding]] = {
 SAMPLE_WIDENING = 1.2  # of the margins that a sample gives, so that none is narrower than the whole run's
 
 
-@dataclass(frozen=True, eq=False)
-class Terms:
-    """What the user has said about how to judge."""
+def judge(
+    tally: Tally, frames: Iterable[ScoredFrame], terms: Terms, is_sample: bool = False, origin: int | None = None
+) -> Judgement:
+    """The figures are the `tally`'s. Their uncertainty, and the checks, come from the `frames`.
 
-    labels: str = "given"
-    waivers: Mapping[CheckName, float | None] = field(default_factory=dict)
-    """A looser limit, or None to set the check aside."""
-    gate_limit: float | None = None
-    relabelled: Floats = field(default_factory=lambda: np.empty((0, 9)))
-    """Rocks that were labelled twice: a frame's number, and both boxes."""
+    `origin` is the stamp from which times are told.
+    """
+    if terms.unpaired:
+        from ros2_ipd.stats.unpaired.judgement import judge_unpaired  # SciPy and Numba would slow every other run
 
-
-@dataclass(frozen=True, eq=False)
-class Judgement:
-    summary: Summary
-    verdict: Verdict
-    text: str
-    checks: dict[CheckName, Finding]
-    advice: list[str]
-    gap: Gap | None = None
-    label_error: float | None = None
-    """The standard deviation of a real box's edge, as a share of the box: measured, or else its upper bound."""
-
-
-def judge(tally: Tally, evidence: Evidence, terms: Terms, is_sample: bool = False) -> Judgement:
-    """The figures are the `tally`'s. Their uncertainty, and the checks, come from the `evidence`."""
+        return judge_unpaired(tally, list(frames), terms)
     figures = tally.accumulator.figures()
     if terms.labels == "none":
         no_labels = Finding(Status.NOT_APPLICABLE, "There are no labels.")
         return Judgement(figures, Verdict.NO_LABELS, no_labels_text(tally), dict.fromkeys(CHECK_NAMES, no_labels), [])
-    case, errors = Case(tally, evidence, None, None, gate_limit=terms.gate_limit), None
-    if figures.ipd is not None and len(evidence.pair_frame):
-        case, errors = _with_gap(case, figures.ipd, terms, SAMPLE_WIDENING if is_sample else 1.0)
-    findings = {name: _apply(name, check, case, terms.waivers) for name, check in CHECKS.items()}
-    verdict, text = verdict_of(case, findings)
-    summary = figures.with_margins(case.margins, evidence.blocks)
+    evidence, widening = Evidence(list(frames), origin), SAMPLE_WIDENING if is_sample else 1.0
+    case, errors = Case(tally, evidence, None, None, gate_limit=terms.gate_limit), NO_ERRORS
+    if figures.ipd is not None and figures.paired_ipd is not None and len(evidence.pair_frame):
+        case, errors = _with_gap(replace(case, paired_ipd=figures.paired_ipd), figures.ipd, terms, widening)
+    findings = {name: apply_waiver(name, partial(check, case), terms.waivers) for name, check in CHECKS.items()}
+    verdict, text = _verdict(case, findings)
+    summary, noise = figures.with_margins(case.margins, evidence.blocks), 0.0
     if case.gap:
         summary = replace(summary, noise_floor=case.gap.least.noise_floor)
-    checks = {name: findings[name] for name in CHECK_NAMES}
-    label_error = errors.typical if errors is not None and len(errors.edges) else None
-    return Judgement(summary, verdict, text, checks, _advice(list(findings.values())), case.gap, label_error)
+        differences = case.gap.least.sim_scores.mean(axis=0) - evidence.pairs.real.score
+        noise = rough_noise(differences, evidence.pair_frame, evidence.blocks)
+    return Judgement(
+        summary,
+        verdict,
+        text,
+        {name: findings[name] for name in CHECK_NAMES},
+        advice_of(findings),
+        case.gap,
+        errors.typical if len(errors.edges) else None,
+        why_withheld(tally),
+        noise,
+        _by_confidence(case, findings, terms, widening),
+    )
 
 
 def label_errors(evidence: Evidence, terms: Terms) -> tuple[Errors, Errors | None]:
     """Their upper bound, and what second labels measure, where there are enough."""
-    residuals = residual_errors(evidence, projected=terms.labels == "projected")
+    residuals = residual_errors(evidence, projected=terms.labels == "projected") if terms.is_overlap else NO_ERRORS
     relabelled = terms.relabelled if residuals.is_negligible else without_copies(terms.relabelled)
     is_measured = len(relabelled) >= FEWEST_SECOND_ROCKS and len(residuals.edges)
     return residuals, second_label_errors(relabelled, residuals) if is_measured else None
@@ -97,30 +97,27 @@ def _with_gap(case: Case, ipd: float, terms: Terms, widening: float) -> tuple[Ca
     residuals, measured = label_errors(evidence, terms)
     errors, scatter = residuals if measured is None else measured, 0.0
     if not errors.is_negligible:
-        scatter = float(np.abs(Relabeller(evidence, errors).scores(1) - evidence.pairs.sim.score).mean())
+        scatter = float(np.abs(Relabeller.of_pairs(evidence, errors).scores(1) - evidence.pairs.sim.score).mean())
     gap = measure_gap(evidence, ipd, residuals, measured, widening)
     return replace(case, gap=gap, margins=margins(evidence.table(), widening), label_scatter=scatter), errors
 
 
-def _apply(
-    name: CheckName, check: Callable[[Case, float], Finding], case: Case, waivers: Mapping[CheckName, float | None]
-) -> Finding:
-    """A waiver leaves on the record what it excuses."""
-    finding = check(case, 0.0)
-    if name not in waivers or finding.status is Status.NOT_APPLICABLE:
-        return finding
-    limit = waivers[name]
-    if limit is None:
-        return replace(finding, status=Status.WAIVED, text=f"Set aside. {finding.text}")
-    loosened = check(case, limit)
-    if finding.status is Status.FAIL and loosened.status is not Status.FAIL:
-        return replace(
-            finding, status=Status.WAIVED, text=f"Loosened to {limit:g}. {finding.text}", limit=loosened.limit
-        )
-    return loosened
+def _verdict(case: Case, findings: dict[CheckName, Finding]) -> tuple[Verdict, str]:
+    amount = Amount(case.tally.counts.paired_frames, case.evidence.blocks, case.margins.bias if case.margins else 1.0)
+    return verdict_of(why_withheld(case.tally), case.gap, findings, amount)
 
 
-def _advice(findings: Sequence[Finding]) -> list[str]:
-    """What fails comes first, and then what is only worth knowing."""
-    failed_first = sorted(findings, key=lambda finding: (finding.status is not Status.FAIL, not finding.explains_all))
-    return [sentence for finding in failed_first for sentence in finding.advice]
+def _by_confidence(case: Case, findings: dict[CheckName, Finding], terms: Terms, widening: float) -> list[AtConfidence]:
+    swept = []
+    for column in columns_to_sweep(case.evidence.pairs, terms.confidence):
+        own = case
+        if any((side.sweep[:, column] != side.score).any() for side in case.evidence.pairs):
+            evidence = case.evidence.at_confidence(column)
+            real, sim = (side.score for side in evidence.pairs)
+            own = replace(case, evidence=evidence, paired_ipd=float(np.abs(real - sim).mean()))
+            own, _ = _with_gap(own, distance(real, sim), terms, widening)
+        assert own.gap
+        verdict, _ = _verdict(own, findings | {"rocks": apply_waiver("rocks", partial(rocks, own), terms.waivers)})
+        raw = own.gap.raw
+        swept.append(AtConfidence(CONFIDENCES[column], verdict, raw.ipd, raw.interval, own.gap.least.noise_floor))
+    return swept

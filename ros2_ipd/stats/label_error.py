@@ -11,7 +11,7 @@ import numpy as np
 from ros2_ipd.arrays import Floats, Ints
 from ros2_ipd.boxes import areas, centres_of, paired_iou, sides_of
 from ros2_ipd.stats.evidence import Evidence
-from ros2_ipd.table import FRAME_DECIMALS
+from ros2_ipd.table import FRAME_DECIMALS, Rocks
 
 NEIGHBOURS = 32  # a rock takes the error of one of this many that are nearest to it in size
 DRAWN_ROCKS, MOST_DRAWS = 8000, 8  # each rock is drawn again until there are so many, to average the draws' luck out
@@ -21,7 +21,6 @@ LARGEST_ERROR = 1.0  # of the box; an edge that is further off was paired wrongl
 FEWEST_SECOND_ROCKS = 8
 FEWEST_SECOND_FRAMES = 5  # to resample by frame
 SAME_EDGE = 0.05  # pixels
-SAME_SCORE = 0.02  # the most that rounding the boxes moves an IoU, on average
 
 
 class Errors(NamedTuple):
@@ -56,7 +55,7 @@ def residual_errors(evidence: Evidence, projected: bool = False) -> Errors:
     `projected` labels agree with their twins by construction, so what the pose leaves shows in the detections alone.
     """
     real, sim = evidence.pairs
-    if not (evidence.is_whole and _scores_are_box_ious(evidence)):
+    if not (evidence.is_whole and len(real)):
         return NO_ERRORS
     frame, usable = evidence.pair_frame, np.ones(len(real), bool)
     real_boxes, sim_boxes = real.xyxy, sim.xyxy
@@ -108,30 +107,33 @@ def resampled_scales(errors: Errors, count: int) -> Floats:
 
 
 class Relabeller:
-    """Scores the simulated rocks as if their labels had `errors`."""
+    """Scores simulated rocks as if their labels had `errors`. `sizes` are their sides in the real pictures."""
 
-    def __init__(self, evidence: Evidence, errors: Errors) -> None:
-        real, self._sim = evidence.pairs
-        draws = int(np.clip(DRAWN_ROCKS // len(real), 1, MOST_DRAWS))
+    def __init__(self, sim: Rocks, sizes: Floats, errors: Errors) -> None:
+        self._sim = sim
+        draws = int(np.clip(DRAWN_ROCKS // len(sim), 1, MOST_DRAWS))
         by_size, reach = np.argsort(errors.sizes), min(NEIGHBOURS, len(errors.sizes))
-        place = np.searchsorted(errors.sizes[by_size], np.sqrt(areas(real.xyxy)))
-        first = (place - reach // 2).clip(0, len(by_size) - reach)
+        first = (np.searchsorted(errors.sizes[by_size], sizes) - reach // 2).clip(0, len(by_size) - reach)
         rng = np.random.default_rng(3)
-        scatter = errors.edges[by_size[first + rng.integers(reach, size=(draws, len(real)))]] - errors.looseness
-        edges = scatter * rng.choice([-1, 1], (draws, len(real), 1)) + errors.looseness
-        self._moves = edges * np.tile(sides_of(self._sim.xyxy), 2)
+        scatter = errors.edges[by_size[first + rng.integers(reach, size=(draws, len(sim)))]] - errors.looseness
+        edges = scatter * rng.choice([-1, 1], (draws, len(sim), 1)) + errors.looseness
+        self._moves = edges * np.tile(sides_of(sim.xyxy), 2)
+
+    @classmethod
+    def of_pairs(cls, evidence: Evidence, errors: Errors) -> "Relabeller":
+        real, sim = evidence.pairs
+        return cls(sim, np.sqrt(areas(real.xyxy)), errors)
 
     def scores(self, share: float) -> Floats:
-        """(draws, pairs), under that `share` of the error."""
-        labels = self._sim.xyxy + share * self._moves
+        """(draws, rocks), under that `share` of the error.
+
+        A mask's score, or one at another confidence, is taken to change in proportion to the box's.
+        """
+        sim = self._sim
+        labels = sim.xyxy + share * self._moves
         labels[..., 2:] = np.maximum(labels[..., 2:], labels[..., :2])
-        return np.asarray(np.nan_to_num(paired_iou(labels, self._sim.detection)))
-
-
-def _scores_are_box_ious(evidence: Evidence) -> bool:
-    """Another task's scores cannot be worked out again from the boxes."""
-    sim = evidence.pairs.sim
-    return bool(len(sim) and np.abs(np.nan_to_num(paired_iou(sim.xyxy, sim.detection)) - sim.score).mean() < SAME_SCORE)
+        before, after = (np.nan_to_num(paired_iou(boxes, sim.detection)) for boxes in (sim.xyxy, labels))
+        return np.where(before > 0, np.minimum(sim.score * after / np.maximum(before, 1e-9), 1), sim.score)
 
 
 def _is_clear_of_the_edge(xyxy: Floats, sizes: Ints) -> Floats:

@@ -16,13 +16,14 @@ class Capacity(NamedTuple):
 
 WHILE_RUNNING = Capacity(frames=512, rows=25_000)
 AT_THE_END = Capacity(frames=8192, rows=500_000)
+OF_UNPAIRED_SETS = Capacity(frames=262_144, rows=1_000_000)  # at the end; their figures come from the rows too
 
 
 class FrameSample(Generic[Item]):
     """All frames while they fit, then every second, every fourth and so on. Which ones depends on their order alone."""
 
     def __init__(self, capacity: Capacity) -> None:
-        self._capacity = capacity
+        self.capacity = capacity
         self._kept: list[tuple[int, int, Item]] = []
         self._offered = self._rows = self._halvings = 0
 
@@ -31,7 +32,7 @@ class FrameSample(Generic[Item]):
             self._kept.append((self._offered, rows, item))
             self._rows += rows
         self._offered += 1
-        while len(self._kept) > self._capacity.frames or (self._rows > self._capacity.rows and len(self._kept) > 1):
+        while len(self._kept) > self.capacity.frames or (self._rows > self.capacity.rows and len(self._kept) > 1):
             self._halvings += 1
             self._kept = [entry for entry in self._kept if self._is_kept(entry[0])]
             self._rows = sum(entry[1] for entry in self._kept)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from ros2_ipd.skips import Skip
+from ros2_ipd.skips import REFUSED, Skip
 from ros2_ipd.stats.accumulator import IpdAccumulator
 from ros2_ipd.stats.blocks import UNIT
 from ros2_ipd.stats.breakdown import Breakdown
@@ -73,9 +73,13 @@ class Tally:
     """Input that was lost."""
     doubts: list[str] = field(default_factory=list)
     """Signs that the input is not what it should be. They withhold the verdict."""
+    further: list[Tally] = field(default_factory=list)
+    """Of the run's other tasks."""
 
     def add(self, frame: ScoredFrame, break_down: bool = True) -> None:
         """Count one frame, scored or refused. A lost one has been counted among the skipped already."""
+        for tally, own in zip(self._room_for(len(frame.further)), frame.further, strict=False):
+            tally.add(own, break_down)
         if frame.is_lost:
             return
         self.counts += Counts.of(frame)
@@ -93,8 +97,22 @@ class Tally:
         self.counts += other.counts
         self.skipped.update(other.skipped)
         self.note(other.notes, other.doubts)
+        for tally, own in zip(self._room_for(len(other.further)), other.further, strict=False):
+            tally.merge(own)
+
+    def under(self, task: int) -> Tally:
+        return self._room_for(task)[task - 1].beside(self) if task else self
+
+    def beside(self, whole: Tally) -> Tally:
+        """Frames that were skipped unseen count against a part of a run, as they do against the `whole`."""
+        unseen = Counter({reason: count for reason, count in whole.skipped.items() if reason not in REFUSED})
+        return replace(self, skipped=self.skipped + unseen, doubts=whole.doubts)
 
     def note(self, notes: Iterable[str] = (), doubts: Iterable[str] = ()) -> None:
         """Keep each note and each doubt once."""
         self.notes = list(dict.fromkeys([*self.notes, *notes]))[:MOST_NOTES]
         self.doubts = list(dict.fromkeys([*self.doubts, *doubts]))[:MOST_NOTES]
+
+    def _room_for(self, further: int) -> list[Tally]:
+        self.further += [Tally() for _ in range(further - len(self.further))]
+        return self.further

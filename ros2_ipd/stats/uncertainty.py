@@ -5,13 +5,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from ros2_ipd.arrays import Floats
+from ros2_ipd.arrays import Floats, Ints
 from ros2_ipd.stats.blocks import ABSOLUTE, BINS, SIGNED, UNIT
 from ros2_ipd.stats.correlation import FEWEST_BLOCKS, cdf_gaps, pair_counts
 
 RESAMPLES = 600
 LEVEL = 0.95
 FLOOR_LEVEL = 0.965  # a few blocks understate their noise, and with this the floor holds 95 % of the time for them too
+STANDARD_ERRORS = 3.0
 HEAVY = 0.2  # of the pairs, in one block
 MOST_WIDENING = 1.25  # of an interval, where a few blocks hold most pairs
 
@@ -65,7 +66,7 @@ def noise_floor(table: Floats, share: float = 1.0, more_noise: Floats | None = N
 
 def resampled(sums: Floats, counts: Floats) -> Floats:
     """Per-pair means of (blocks, k) `sums` in each resample. Tables of one length get the same draws."""
-    draws = _draws(len(counts))
+    draws = block_draws(len(counts))
     means: Floats = draws @ sums / np.maximum(draws @ counts, 1)[:, None]
     return means
 
@@ -76,9 +77,15 @@ def area(gap: Floats) -> Floats:
     return total
 
 
-def few_blocks(blocks: int) -> float:
+def few_blocks(blocks: float) -> float:
     """Resampling understates the spread of few blocks. This factor makes up for it, nearly as Student's t does."""
     return 1 + 2 / (blocks - 2)
+
+
+def rough_noise(differences: Floats, frame: Ints, blocks: int) -> float:
+    """By how much their mean must stand out, with too few blocks to resample: each counts as one frame's rocks."""
+    rocks = blocks * len(differences) / len(np.unique(frame))
+    return float(STANDARD_ERRORS * np.sqrt((differences**2).mean() / rocks))
 
 
 def _mean_margin(sums: Floats, counts: Floats) -> float:
@@ -97,8 +104,9 @@ def _upper(values: Floats) -> float:
 
 
 @lru_cache(4)
-def _draws(blocks: int) -> Floats:
-    picks = np.random.default_rng(0).integers(blocks, size=(RESAMPLES, blocks))
+def block_draws(blocks: int, seed: int = 0) -> Floats:
+    """How often each resample has each block."""
+    picks = np.random.default_rng(seed).integers(blocks, size=(RESAMPLES, blocks))
     picks += np.arange(RESAMPLES)[:, None] * blocks
     return np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).astype(np.float32)
 

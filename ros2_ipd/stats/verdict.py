@@ -6,17 +6,18 @@ from enum import Enum
 from typing import NamedTuple
 
 from ros2_ipd.settings.judging import CheckName
-from ros2_ipd.skips import BROKEN, REFUSED
+from ros2_ipd.skips import BROKEN, REFUSED, TRY_UNPAIRED
 from ros2_ipd.stats.blocks import UNIT
-from ros2_ipd.stats.checks import Case, Finding, Status
+from ros2_ipd.stats.checks import Finding, Status
 from ros2_ipd.stats.checks.scores import RESOLUTION, SMALLEST_GAP, is_gap, is_too_noisy
 from ros2_ipd.stats.correlation import FEWEST_BLOCKS
-from ros2_ipd.stats.gap import Estimate, Gap
+from ros2_ipd.stats.gap import Gap
 from ros2_ipd.stats.tally import Tally
 
 CLEARLY_UNDER = 0.7  # the share of an IPD that the floor must fall to, for that IPD to stand out
 SIZE_MISMATCH = 1.2
 MOST = 0.5  # of the frames or the rocks
+OTHER_SCENES = f"these do not look like the same scene. {TRY_UNPAIRED}"
 
 
 class Verdict(str, Enum):
@@ -66,13 +67,13 @@ def why_withheld(tally: Tally) -> str:
         return tally.doubts[0]
     if frames is not None and frames < MOST:
         if sum(tally.skipped[reason] for reason in REFUSED) >= sum(tally.skipped[reason] for reason in BROKEN):
-            return f"Only {frames:.0%} of the frames could be paired: these do not look like the same scene."
+            return f"Only {frames:.0%} of the frames could be paired: {OTHER_SCENES}"
         return f"Only {frames:.0%} of the frames could be read and paired."
     if (unconfirmed := tally.counts.unconfirmed) > MOST * tally.counts.paired_frames:
         share = unconfirmed / tally.counts.frames
-        return f"In {share:.0%} of the frames the two sides' layouts do not fit: these do not look like the same scene."
+        return f"In {share:.0%} of the frames the two sides' layouts do not fit: {OTHER_SCENES}"
     if rocks is not None and rocks < MOST:
-        return f"Only {rocks:.0%} of the real rocks have a simulated twin."
+        return f"Only {rocks:.0%} of the real rocks have a simulated twin. {TRY_UNPAIRED}"
     if missed is not None and missed > MOST:
         return f"The detector misses {missed:.0%} of the rocks on both sides. Does it suit these images and classes?"
     if ratio is not None and not 1 / SIZE_MISMATCH < ratio < SIZE_MISMATCH:
@@ -86,25 +87,34 @@ def no_labels_text(tally: Tally) -> str:
     return " ".join([f"With no labels there is no IPD; the two sides' detections {agreed}.", *tally.doubts])
 
 
-def verdict_of(case: Case, checks: Mapping[CheckName, Finding]) -> tuple[Verdict, str]:
+class Amount(NamedTuple):
+    """Of the data that a verdict rests on."""
+
+    frames: int
+    blocks: int
+    bias_margin: float
+
+
+def verdict_of(
+    withheld_because: str, gap: Gap | None, checks: Mapping[CheckName, Finding], amount: Amount
+) -> tuple[Verdict, str]:
     """The first that applies."""
-    if reason := why_withheld(case.tally):
-        return Verdict.WITHHELD, f"No verdict. {reason}"
-    gap = case.gap
+    if withheld_because:
+        return Verdict.WITHHELD, f"No verdict. {withheld_because}"
     failed = [name for name, check in checks.items() if check.status is Status.FAIL and name not in OF_THE_SCORES]
     if gap and is_gap(gap.least):
         above = f"is above the noise floor of {gap.least.noise_floor:.3f}"
-        return Verdict.GAP, f"The gap is real: {_ipd_in_words(gap)} {above}{_leaning(case, gap.least)}."
+        return Verdict.GAP, f"The gap is real: {_ipd_in_words(gap)} {above}{_leaning(gap.least.bias, amount)}."
     if failed:
         return Verdict.SIDES_DIFFER, f"The sides differ, in {' and '.join(failed)}. {checks[failed[0]].advice[0]}"
     if gap is None or is_too_noisy(gap):
-        return Verdict.TOO_LITTLE_DATA, f"Too little data: {_data_needed(case)}."
+        return Verdict.TOO_LITTLE_DATA, f"Too little data: {_data_needed(gap, amount)}."
     if is_gap(gap.greatest):
         return Verdict.LABELS_TOO_COARSE, (
             f"The labels are too coarse to tell: net of their error the IPD lies between {gap.least.ipd:.3f} and "
             f"{gap.greatest.ipd:.3f}."
         )
-    if checks["rocks"].status is Status.FAIL:
+    if "rocks" in checks and checks["rocks"].status is Status.FAIL:
         return Verdict.ROCKS_DISAGREE, (
             f"The distributions match ({_ipd_in_words(gap)}), but single rocks disagree, "
             f"by {checks['rocks'].figure:.3f} on average."
@@ -123,8 +133,8 @@ def _ipd_in_words(gap: Gap) -> str:
     return f"IPD {gap.raw.ipd:.3f}, or at least {gap.least.ipd:.3f} net of label error,"
 
 
-def _data_needed(case: Case) -> str:
-    frames, blocks, gap = case.tally.counts.paired_frames, case.evidence.blocks, case.gap
+def _data_needed(gap: Gap | None, amount: Amount) -> str:
+    frames, blocks, _ = amount
     if gap is None or gap.least.noise_floor is None:
         more = math.ceil(frames * FEWEST_BLOCKS / blocks) - frames if blocks else FEWEST_BLOCKS
         views = "1 independent view" if blocks == 1 else f"{blocks} independent views"
@@ -138,9 +148,7 @@ def _data_needed(case: Case) -> str:
     )
 
 
-def _leaning(case: Case, estimate: Estimate) -> str:
-    assert case.margins
-    bias = estimate.sim_scores.mean() - case.evidence.pairs.real.score.mean()
-    if abs(bias) <= case.margins.bias:
+def _leaning(bias: float, amount: Amount) -> str:
+    if abs(bias) <= amount.bias_margin:
         return ""
     return ", and the simulator flatters the detector" if bias > 0 else ", and simulated rocks are harder"

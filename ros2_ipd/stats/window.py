@@ -1,21 +1,20 @@
 """The verdict on the latest frames, and an alarm on it."""
 
 from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from enum import IntEnum
 
-import numpy as np
-
+from ros2_ipd.settings.scoring import SIDES, Side
 from ros2_ipd.stats.checks import Status
-from ros2_ipd.stats.evidence import Evidence
-from ros2_ipd.stats.gap import Estimate
-from ros2_ipd.stats.judgement import Judgement, Terms, judge
+from ros2_ipd.stats.judgement import judge
 from ros2_ipd.stats.tally import Tally
+from ros2_ipd.stats.terms import Judgement, Terms
 from ros2_ipd.stats.verdict import OF_THE_SCORES, Verdict
 from ros2_ipd.table import ScoredFrame
 
 RECOVERY = 0.7  # an alarm ends only below this share of its threshold
 AGREEMENT_RECOVERY = 0.05  # or this far above it
-STANDARD_ERRORS = 3.0  # by which the mean difference must stand out, where there are too few views to resample
 OF_PARTS = ("classes", "stretches")
 
 
@@ -36,7 +35,8 @@ class Window:
 
     def __init__(self, frames: int, limit: float, least_agreement: float = 0.5) -> None:
         self._length, self._limit, self._least_agreement = frames, limit, least_agreement
-        self._frames: deque[ScoredFrame] = deque(maxlen=frames)
+        self._frames: dict[Side, deque[ScoredFrame]] = {side: deque(maxlen=frames) for side in SIDES}
+        """Each unpaired set has a window of its own. Twins are all under the real side."""
         self._count = self._breached_at = 0
         self._origin: int | None = None
         self.level, self.cause = Level.OK, ""
@@ -46,20 +46,20 @@ class Window:
     def add(self, frame: ScoredFrame) -> None:
         if frame.rows or frame.detected or frame.is_lost:
             self._origin = frame.stamp if self._origin is None else self._origin
-            self._frames.append(frame)
+            self._frames[frame.side if frame.alone else "real"].append(frame)
             self._count += 1
 
     def update(self, terms: Terms) -> None:
         """Work out `judgement` and `agreement`, and move `level`."""
-        tally, evidence = Tally(), Evidence(self._frames, self._origin)
-        for frame in self._frames:
+        tally, frames = Tally(), [frame for own in self._frames.values() for frame in own]
+        for frame in frames:
             tally.add(frame, break_down=False)
-        self.judgement: Judgement = judge(tally, evidence, terms)
+        self.judgement: Judgement = judge(tally, frames, terms, origin=self._origin)
         self.agreement = tally.counts.agreement
-        if len(self._frames) < self._length // 2:
+        if min(len(self._frames[side]) for side in (SIDES if terms.unpaired else SIDES[:1])) < self._length // 2:
             return
         failure = self._failure()
-        raised, held = (self._level(evidence, bool(failure), recovering) for recovering in (False, True))
+        raised, held = (self._level(bool(failure), recovering) for recovering in (False, True))
         if held >= self.level:
             self.level, self._breached_at = max(self.level, raised), self._count
         elif self._count - self._breached_at >= self._length // 2:
@@ -77,7 +77,7 @@ class Window:
                 return f"The latest frames fail {name}. {check.text}"
         return ""
 
-    def _level(self, evidence: Evidence, has_failed: bool, recovering: bool) -> Level:
+    def _level(self, has_failed: bool, recovering: bool) -> Level:
         if self.agreement is not None:
             agreement = self.agreement - (AGREEMENT_RECOVERY if recovering else 0)
             if agreement >= self._least_agreement:
@@ -87,14 +87,29 @@ class Window:
         if self.judgement.gap is None:
             return otherwise
         estimate, share = self.judgement.gap.least, RECOVERY if recovering else 1
-        noise = _rough_noise(evidence, estimate) if estimate.noise_floor is None else estimate.noise_floor
+        noise = self.judgement.rough_noise if estimate.noise_floor is None else estimate.noise_floor
         if estimate.ipd <= share * max(self._limit, noise):
             return otherwise
         return Level.ERROR if estimate.ipd - (estimate.margin or noise) > share * self._limit else Level.WARN
 
 
-def _rough_noise(evidence: Evidence, estimate: Estimate) -> float:
-    """A window that holds few views has no noise floor, so count one frame's rocks for each block."""
-    differences = estimate.sim_scores.mean(axis=0) - evidence.pairs.real.score
-    rocks = evidence.blocks * len(differences) / len(np.unique(evidence.pair_frame))
-    return float(STANDARD_ERRORS * np.sqrt((differences**2).mean() / rocks))
+class Windows:
+    """One for each of a run's tasks. The alarm is the highest of theirs."""
+
+    def __init__(self, make: Callable[[], Window]) -> None:
+        self._make, self._each = make, [make()]
+        self.first = self.worst = self._each[0]
+        self.worst_task = ""
+        """Its name, if it is not the first."""
+
+    def add(self, frame: ScoredFrame) -> None:
+        self._each += [self._make() for _ in range(len(self._each), 1 + len(frame.further))]
+        for window, own in zip(self._each, (frame, *frame.further), strict=False):
+            window.add(own)
+
+    def update(self, terms: Terms, names: Sequence[str]) -> None:
+        for window in self._each:
+            window.update(replace(terms, gate_limit=None, cpd=None, confidence=None))
+        self.worst, self.worst_task = max(
+            zip(self._each, ["", *names[1:]], strict=False), key=lambda each: each[0].level
+        )

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ros2_ipd.arrays import Array, Floats, Pixels
+from ros2_ipd.arrays import Array, Floats, Ints, Pixels
 from ros2_ipd.boxes import areas
 
 PADDING = 114  # the grey with which YOLO pads its input
@@ -28,17 +29,29 @@ class Example:
 
     image: Pixels
     boxes: Floats
+    instances: Ints | None = None
+    """A picture in which each box's pixels hold its row's number, from 1."""
 
 
-def random_batch(examples: Sequence[Example], count: int, side: int, rng: np.random.Generator) -> tuple[Pixels, Floats]:
-    """(count, side, side, 3) pixels, red first, and rows of crop, class, x, y, width, height in shares."""
-    images, targets = np.empty((count, side, side, 3), np.uint8), []
+class Batch(NamedTuple):
+    images: Pixels
+    """(count, side, side, 3), red first."""
+    targets: Floats
+    """Rows of crop, class, x, y, width and height, in shares."""
+    instances: Ints
+    """(count, side, side), as in an `Example`."""
+
+
+def random_batch(examples: Sequence[Example], count: int, side: int, rng: np.random.Generator) -> Batch:
+    images, instances, targets = np.empty((count, side, side, 3), np.uint8), np.zeros((count, side, side), np.int32), []
     for index in range(count):
         crop = _crop(examples[int(rng.integers(len(examples)))], side, rng)
         images[index] = cv2.cvtColor(crop.image, cv2.COLOR_GRAY2RGB if crop.image.ndim == 2 else cv2.COLOR_BGR2RGB)
         low, high = crop.boxes[:, 1:3] / side, crop.boxes[:, 3:] / side
         targets.append(np.column_stack([np.full(len(low), index), crop.boxes[:, 0], (low + high) / 2, high - low]))
-    return images, np.concatenate(targets, dtype=np.float32)
+        if crop.instances is not None:
+            instances[index] = crop.instances
+    return Batch(images, np.concatenate(targets, dtype=np.float32), instances)
 
 
 def _crop(example: Example, side: int, rng: np.random.Generator) -> Example:
@@ -60,7 +73,13 @@ def _crop(example: Example, side: int, rng: np.random.Generator) -> Example:
     cut = whole.clip(0, side)
     shorter_sides = (cut[:, 2:] - cut[:, :2]).min(axis=1)
     kept = (areas(cut) > LEAST_BOX_SHARE * areas(whole)) & (shorter_sides > LEAST_BOX_SIDE)
-    return Example(image, np.column_stack([example.boxes[:, 0], cut])[kept])
+    instances = None
+    if example.instances is not None:
+        numbers = np.append(0, kept.cumsum() * kept)
+        instances = numbers[
+            cv2.warpAffine(example.instances, matrix, (side, side), flags=cv2.INTER_NEAREST).astype(int)
+        ]
+    return Example(image, np.column_stack([example.boxes[:, 0], cut])[kept], instances)
 
 
 def _vary_appearance(image: Array, rng: np.random.Generator) -> Pixels:

@@ -1,6 +1,7 @@
 """The optimisation loop that every network here shares: mixed precision, checkpoints and progress."""
 
 import math
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -10,9 +11,12 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from ros2_ipd.files import writing_to
+from ros2_ipd.text import printable
 from ros2_ipd.training.checkpoint import Checkpoint, Recipe
 
-CHECKPOINT_SECONDS = 60
+CHECKPOINT_SECONDS, LOG_SECONDS = 60, 30
+LOG = "training.log"
 WARM_UP = 0.03  # share of the steps
 COSINE_MIDDLE, COSINE_SWING = 0.505, 0.495  # the learning rate falls from all of its peak to a hundredth
 WEIGHT_DECAY = 0.05
@@ -65,7 +69,7 @@ def optimise(
     progress = store.restore(steps)
     first_step = len(progress.losses)
     network.train()
-    saved_at = time.monotonic()
+    saved_at = logged_at = time.monotonic()
     bar = tqdm(range(first_step, steps), "Training", steps, initial=first_step, unit="step", disable=None)
     for step in bar:
         for group in optimiser.param_groups:
@@ -76,12 +80,24 @@ def optimise(
         torch.nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM)
         optimiser.step()
         progress.losses.append(loss.item())
-        bar.set_postfix(loss=np.mean(progress.losses[-SHOWN_LOSSES:]), refresh=False)
+        shown_loss = np.mean(progress.losses[-SHOWN_LOSSES:])
+        bar.set_postfix(loss=shown_loss, refresh=False)
         if time.monotonic() - saved_at > CHECKPOINT_SECONDS or step == steps - 1:
             store.save(progress)
             saved_at = time.monotonic()
+        if time.monotonic() - logged_at > LOG_SECONDS or step in (first_step, steps - 1):
+            logged_at, line = time.monotonic(), f"Step {step + 1} of {steps}: loss {shown_loss:.4g}"
+            append_to_log(checkpoint.parent, line)
+            if bar.disable:  # with no terminal, as in CI
+                print(line, file=sys.stderr)
     network.eval()
     return History(progress.losses, steps - first_step)
+
+
+def append_to_log(folder: Path, *lines: str) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with writing_to(folder / LOG), (folder / LOG).open("a", encoding="utf-8") as log:
+        log.writelines(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {printable(line)}\n" for line in lines)
 
 
 def _schedule(step: int, steps: int) -> float:

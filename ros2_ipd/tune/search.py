@@ -13,7 +13,8 @@ from ros2_ipd.errors import FrameError, IpdError
 from ros2_ipd.report.summary import figure
 from ros2_ipd.run.describe import describe_method
 from ros2_ipd.run.spec import Method, Record
-from ros2_ipd.scoring.scorer import FrameScorer, FrameWithViews
+from ros2_ipd.scoring.panel import FrameWithViews
+from ros2_ipd.scoring.scorer import FrameScorer
 from ros2_ipd.scoring.survey import survey_plans
 from ros2_ipd.settings.rendering import Effects
 from ros2_ipd.settings.scoring import RecordingSettings
@@ -62,6 +63,9 @@ def tune_effects(sources: Sequence[Path], settings: RecordingSettings, frames: i
     """Try up to `trials` sets of effects on up to `frames` frames of one stream."""
     if settings.sim_effects or settings.labels == "none":
         raise IpdError("Tuning needs labels, and starts from the plain simulated images: leave out --sim-effects.")
+    if settings.unpaired:
+        raise IpdError("Tuning compares each picture with its twin, so it cannot take --unpaired.")
+    settings.require_one_model()
     if settings.predictions:
         raise IpdError("Tuning runs the detector on changed images, so it cannot use predictions.")
     if len(sources) > 2:

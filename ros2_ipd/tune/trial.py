@@ -11,7 +11,7 @@ from ros2_ipd.camera.sensor import apply_effects
 from ros2_ipd.cores import WORKERS
 from ros2_ipd.detect.detector import Detector
 from ros2_ipd.scoring.look import compare_looks
-from ros2_ipd.scoring.scorer import FrameWithViews
+from ros2_ipd.scoring.panel import FrameWithViews
 from ros2_ipd.settings.rendering import Effects
 from ros2_ipd.stats.accumulator import Interval, IpdAccumulator, Summary
 from ros2_ipd.stats.checks import Case, Finding

@@ -54,9 +54,9 @@ def test_boxes_are_those_of_stock_ultralytics(stock, image, backend):
 def test_boxes_drawn_only_where_cells_score_are_those_of_the_whole_network(image, tint):
     """So low a confidence takes in cells along every edge, where the convolutions pad."""
     picture = (image[100:260, :224] * tint).astype(np.uint8)
-    wanted = TorchNetwork(SHIPPED_MODEL, "cpu", half=False)(picture)
+    wanted = TorchNetwork(SHIPPED_MODEL, "cpu", half=False)(picture)[0]
     network = OpenVinoNetwork(SHIPPED_MODEL, Detector().describe()["model_sha256"], exact=True, confidence=1e-4)
-    found = network(np.ascontiguousarray(picture[..., 0]) if min(tint) == 1 else picture)
+    (found,) = network(np.ascontiguousarray(picture[..., 0]) if min(tint) == 1 else picture)
     scoring = found[4] > 1e-4
     finest = scoring[: 20 * 28].reshape(20, 28)
     assert all(edge.any() for edge in (finest[0], finest[-1], finest[:, 0], finest[:, -1])) and not finest.all()
@@ -71,7 +71,7 @@ def test_a_grey_picture_in_a_model_that_does_not_start_with_a_convolution(image,
 
     torch.onnx.export(Sliced(3, 5, 4, 4), (torch.zeros(1, 3, 64, 64),), tmp_path / "a.onnx", dynamo=False)
     network, picture = OpenVinoNetwork(tmp_path / "a.onnx", "", exact=True, confidence=0.25), image[100:164, :64].copy()
-    assert network(picture[..., 0].copy()) == pytest.approx(network(picture), abs=1e-5)
+    assert network(picture[..., 0].copy())[0] == pytest.approx(network(picture)[0], abs=1e-5)
 
 
 def test_the_default_path_agrees_with_stock_in_32_bits(stock, image):
@@ -84,8 +84,8 @@ def test_half_precision_batches_agree_with_single_images(image):
     exact, half = (TorchNetwork(SHIPPED_MODEL, device, half) for half in (False, True))
     crops = [np.ascontiguousarray(image[100 : 196 + 32 * (k % 2), 40 * k : 40 * k + 96]) for k in range(6)]
     with ThreadPoolExecutor(6) as pool:
-        for crop, output in zip(crops, pool.map(half, crops), strict=True):
-            wanted = exact(crop)
+        for crop, (output,) in zip(crops, pool.map(half, crops), strict=True):
+            (wanted,) = exact(crop)
             sure = wanted[4] > 0.1
             assert output.dtype == np.float32 and np.abs(output[4] - wanted[4]).max() < 0.02
             assert np.abs(output[:4, sure] - wanted[:4, sure]).max(initial=0) < 0.2
@@ -185,7 +185,7 @@ def test_training_crops_keep_boxes_on_their_rocks():
 
     picture = np.zeros((120, 160), np.uint8)
     picture[50:80, 60:100] = 255
-    images, targets = random_batch(
+    images, targets, _ = random_batch(
         [Example(picture, np.array([[0.0, 60, 50, 100, 80]]))], 20, 256, np.random.default_rng(0)
     )
     for crop, (_, _, x, y, width, height) in zip(images, targets * 256, strict=True):

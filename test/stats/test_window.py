@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from score_streams import frame_of_scores, places, rocks, seen
 
-from ros2_ipd.stats.judgement import Terms
+from ros2_ipd.stats.terms import Terms
 from ros2_ipd.stats.window import Level, Window
 
 

@@ -10,6 +10,7 @@ from ros2_ipd.arrays import Pixels
 from ros2_ipd.boxes import Boxes
 from ros2_ipd.camera.pinhole import Camera
 from ros2_ipd.errors import IpdError
+from ros2_ipd.outlines import from_instances
 from ros2_ipd.render.extents import empty_extents, grow_extents, grow_extents_through_lens, visible_boxes
 from ros2_ipd.render.resampling import Resampling
 from ros2_ipd.simulators.gazebo.sdf import add_system
@@ -42,12 +43,17 @@ class RockLabels:
         keys = np.unique(key[begins_a_run])
         extents = empty_extents(len(keys))
         classes = self._classes[keys >> INSTANCE_BITS].astype(str)
-        seen = np.arange(len(keys), dtype=np.int32), 0, np.searchsorted(keys, key).astype(np.int32), 1, extents
-        if camera.lens:
-            grow_extents_through_lens(
-                *seen, classes != "", Resampling.of(camera).targets, (camera.width, camera.height)
-            )
+        places = np.searchsorted(keys, key).astype(np.int32)
+        seen = np.arange(len(keys), dtype=np.int32), 0, places, 1, extents
+        lens = Resampling.of(camera) if camera.lens else None
+        if lens:
+            grow_extents_through_lens(*seen, classes != "", lens.targets, (camera.width, camera.height))
         else:
             grow_extents(*seen)
         boxes = visible_boxes([extents], classes)
-        return Boxes.of(boxes.xyxy, boxes.classes, ids=keys[boxes.ids.astype(int)])
+        shown = boxes.ids.astype(int)
+        return from_instances(
+            Boxes.of(boxes.xyxy, boxes.classes, ids=keys[shown]),
+            shown + 1,
+            lambda: lens.picture(places.astype(np.float32) + 1, blend=False) if lens else places + 1,
+        )

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, FiniteFloat, ValidationError
+import numpy as np
+from pydantic import BaseModel, FiniteFloat, NonNegativeInt, ValidationError
 
 from ros2_ipd.arrays import Size
 from ros2_ipd.boxes import Boxes
 from ros2_ipd.errors import FrameError, IpdError, in_a_file
 from ros2_ipd.fingerprint import fingerprint
+from ros2_ipd.outlines import Outline, with_outlines
 from ros2_ipd.settings.base import explain
 from ros2_ipd.skips import Skip
-from ros2_ipd.sources.labels.fitting import fit_to_image
+from ros2_ipd.sources.labels.fitting import NOMINAL_SIZE, fit_to_image
+from ros2_ipd.sources.labels.masks import polygon_outline, run_length_outline
 
 
 class _Image(BaseModel):
@@ -23,10 +26,19 @@ class _Image(BaseModel):
     height: int | None = None
 
 
+class _RunLengths(BaseModel):
+    size: tuple[NonNegativeInt, NonNegativeInt]
+    counts: list[NonNegativeInt] | str
+
+
+Segmentation = list[list[FiniteFloat]] | list[FiniteFloat] | _RunLengths | None
+
+
 class _Annotation(BaseModel):
     image_id: int | str
     category_id: int | str
     bbox: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
+    segmentation: Segmentation = None
     score: FiniteFloat = 1.0
     iscrowd: bool | None = False
     attributes: dict[str, Any] = {}
@@ -50,17 +62,33 @@ class CocoLabels:
     source: str
     size: Size | None
     boxes: Boxes
+    segmentations: list[Segmentation]
 
     @in_a_file(Skip.BAD_LABELS)
     def __call__(self, size: Size | None) -> Boxes:
         if self.size and size and self.size != size:
             made, found = (f"{width}x{height}" for width, height in (self.size, size))
             raise FrameError(Skip.BAD_LABELS, f"{self.source} was labelled at {made}, and the image is {found}.")
-        return fit_to_image(self.boxes, size or self.size, self.source)
+        size = size or self.size
+        outlines = [self._outline(each, size) for each in self.segmentations]
+        boxes = with_outlines(self.boxes, outlines) if any(outlines) else self.boxes
+        return fit_to_image(boxes, size, self.source)
 
     def fingerprint(self) -> str:
-        boxes = self.boxes
-        return fingerprint([boxes.xyxy.tobytes(), boxes.scores.tobytes(), *boxes.classes, *boxes.ids])
+        boxes, outlines = self.boxes, (repr(each) for each in self.segmentations if each)
+        return fingerprint([boxes.xyxy.tobytes(), boxes.scores.tobytes(), *boxes.classes, *boxes.ids, *outlines])
+
+    def _outline(self, segmentation: Any, size: Size | None) -> Outline | None:
+        if isinstance(segmentation, _RunLengths):
+            if size and segmentation.size != size[::-1]:
+                sizes = *segmentation.size[::-1], *size
+                raise FrameError(
+                    Skip.BAD_LABELS, "{}: a mask is {}x{}, and the image {}x{}.".format(self.source, *sizes)
+                )
+            return run_length_outline(segmentation.model_dump(), self.source)
+        rings = segmentation if segmentation and isinstance(segmentation[0], list) else [segmentation or []]
+        polygons = [np.reshape(ring[: len(ring) // 2 * 2], (-1, 2)) for ring in rings if len(ring) >= 6]
+        return polygon_outline(polygons, size or NOMINAL_SIZE) if polygons else None
 
 
 def read_coco(path: Path) -> list[tuple[str, CocoLabels]]:
@@ -96,6 +124,9 @@ def read_coco(path: Path) -> list[tuple[str, CocoLabels]]:
         )
         size = (image.width, image.height) if image.width and image.height else None
         labels.append(
-            (image.file_name.strip().replace("\\", "/"), CocoLabels(f"{path}: {image.file_name}", size, boxes))
+            (
+                image.file_name.strip().replace("\\", "/"),
+                CocoLabels(f"{path}: {image.file_name}", size, boxes, [row.segmentation for row in found]),
+            )
         )
     return labels

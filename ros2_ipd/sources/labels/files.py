@@ -16,6 +16,7 @@ from ros2_ipd.sources.capture import BoxLoader, Message
 from ros2_ipd.sources.file_names import by_name, list_files, under
 from ros2_ipd.sources.images import SUFFIXES
 from ros2_ipd.sources.labels.coco import read_coco
+from ros2_ipd.sources.labels.masks import INSTANCES, with_instances
 from ros2_ipd.sources.labels.yolo import read_yolo
 from ros2_ipd.sources.recording import Recording
 from ros2_ipd.stamps import SECOND, match, stamp_in
@@ -31,7 +32,18 @@ LabelFiles = dict[str, Message]
 
 
 def find_labels(root: Path, files: Sequence[Path], part: Part) -> LabelFiles:
-    """The ground truth or the predictions among `files`, as YOLO text or as COCO JSON."""
+    """The ground truth or the predictions among `files`. A picture of instances gives the ground truth its outlines."""
+    labels = _find_boxes(root, files, part)
+    pictures = [file for file in under(files, INSTANCES) if file.suffix.lower() in SUFFIXES and part == "truth"]
+    for name, path in by_name(((file, root / file) for file in pictures), root).items():
+        if boxes := labels.get(name):
+            load = partial(with_instances, boxes.fetch(boxes.key), path)
+            labels[name] = Message(0, _itself, load, fingerprint([boxes.fingerprint, _file_fingerprint(path, [])]))
+    return labels
+
+
+def _find_boxes(root: Path, files: Sequence[Path], part: Part) -> LabelFiles:
+    """As YOLO text or as COCO JSON."""
     predictions = under(files, "predictions")
     own = predictions if part == "detections" else sorted(set(files) - set(predictions))
     texts = [file for file in own if file.suffix.lower() == ".txt"]
@@ -49,7 +61,7 @@ def find_labels(root: Path, files: Sequence[Path], part: Part) -> LabelFiles:
     def fetch(file: Path) -> BoxLoader:
         return partial(read_yolo, root / file, names=names, scored=part == "detections")
 
-    return by_name(((file, Message(0, fetch, file, _text_fingerprint(root / file, names))) for file in texts), root)
+    return by_name(((file, Message(0, fetch, file, _file_fingerprint(root / file, names))) for file in texts), root)
 
 
 def attach_labels(labels: LabelFiles, recording: Recording, part: Part) -> set[str]:
@@ -96,7 +108,7 @@ def _itself(loader: BoxLoader) -> BoxLoader:
     return loader
 
 
-def _text_fingerprint(path: Path, names: Sequence[str]) -> str:
+def _file_fingerprint(path: Path, names: Sequence[str]) -> str:
     try:
         return fingerprint([path.read_bytes(), *names])
     except OSError:  # reading the labels says why

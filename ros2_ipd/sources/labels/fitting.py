@@ -11,6 +11,7 @@ from ros2_ipd.limits import MAX_BOXES
 from ros2_ipd.skips import Skip
 
 LARGEST_SHARE = 1.5  # boxes that all end before this are shares of the image, and not pixels
+NOMINAL_SIZE = (10_000, 10_000)  # for a look at labels without their image
 DECIMALS = 9  # so that a box is the very same after it has travelled as a centre and a size
 
 

@@ -9,18 +9,18 @@ from ros2_ipd.arrays import Size
 from ros2_ipd.boxes import Boxes
 from ros2_ipd.errors import FrameError, in_a_file
 from ros2_ipd.skips import Skip
-from ros2_ipd.sources.labels.fitting import fit_to_image
+from ros2_ipd.sources.labels.fitting import NOMINAL_SIZE, fit_to_image
+from ros2_ipd.sources.labels.masks import polygon_outline
 
 OVERHANG = 0.5  # how far outside the image, as a share of it, a polygon's corner may lie
 ROUNDING = 0.001  # the same for a box's values
-NOMINAL_SIZE = (10_000, 10_000)  # for a look at labels without their image
 
 
 @in_a_file(Skip.BAD_LABELS)
 def read_yolo(path: Path, size: Size | None, names: Sequence[str] = (), scored: bool = False) -> Boxes:
     """Boxes in pixels of an image of `size`. `scored` lines end with a confidence."""
     size = size or NOMINAL_SIZE
-    classes, corners, scores = [], [], []
+    classes, corners, scores, outlines = [], [], [], []
     for number, line in enumerate(path.read_text("utf-8-sig", errors="replace").splitlines(), 1):
         if not (words := line.partition("#")[0].split()):
             continue
@@ -29,9 +29,11 @@ def read_yolo(path: Path, size: Size | None, names: Sequence[str] = (), scored: 
             values = [_number(word) for word in words[1:]]
             scores.append(_confidence(values) if scored else 1.0)
             corners.append(_corners(values))
+            outlines.append(polygon_outline([np.reshape(values, (-1, 2)) * size], size) if len(values) > 4 else None)
         except ValueError as error:
             raise FrameError(Skip.BAD_LABELS, f"{path}, line {number}: {error}") from None
-    return fit_to_image(Boxes.of(np.reshape(corners, (-1, 4)) * (*size, *size), classes, scores), size, str(path))
+    boxes = Boxes.of(np.reshape(corners, (-1, 4)) * (*size, *size), classes, scores, outlines=outlines)
+    return fit_to_image(boxes, size, str(path))
 
 
 def format_yolo(boxes: Boxes, size: tuple[int, int], names: Sequence[str]) -> str:

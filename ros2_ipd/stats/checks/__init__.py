@@ -49,14 +49,15 @@ class Case:
     label_scatter: float = 0.0
     """How much the labels' error alone could move a rock's score, on average."""
     gate_limit: float | None = None
+    paired_ipd: float = 0.0
 
 
 NO_PAIRS = Finding(Status.UNDECIDED, "No rocks are paired.")
 NOT_RECORDED = Finding(Status.UNDECIDED, "Release 0.1.0 did not record what this needs. Score the run again.")
 
 
-def too_few_views(case: Case) -> Finding:
-    return Finding(Status.UNDECIDED, f"It needs ten independent views, and there are {case.evidence.blocks}.")
+def too_few_views(blocks: int) -> Finding:
+    return Finding(Status.UNDECIDED, f"It needs ten independent views, and there are {blocks}.")
 
 
 def status_of(failed: bool) -> Status:

@@ -1,6 +1,7 @@
 """Whether the simulator has shown all that the real camera did. What it leaves out cannot raise the IPD."""
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from ros2_ipd.boxes import areas
 from ros2_ipd.skips import BROKEN, REFUSED, Skip
 from ros2_ipd.stats.blocks import BINS
 from ros2_ipd.stats.chance import means_differ
-from ros2_ipd.stats.checks import NO_PAIRS, NOT_RECORDED, Case, Finding, status_of
+from ros2_ipd.stats.checks import NO_PAIRS, NOT_RECORDED, Case, Finding, Status, status_of
 from ros2_ipd.stats.evidence import Evidence
 from ros2_ipd.stats.uncertainty import area
 from ros2_ipd.table import UNPAIRED
@@ -31,7 +32,7 @@ SMALLER = 0.8  # of the paired rocks' median size
 WORTH_ADVICE = 0.05  # of the rocks
 
 
-class _Shortfall(NamedTuple):
+class Shortfall(NamedTuple):
     figure: float
     limit: float
     sentence: str
@@ -44,19 +45,26 @@ def coverage(case: Case, loosened: float) -> Finding:
     evidence = case.evidence
     if not evidence.is_whole:
         return NOT_RECORDED
-    shortfalls = [_misplaced(evidence), *_outages(evidence), *_unreadable(case)]
+    skipped = case.tally.skipped
+    frames = case.tally.counts.frames + sum(skipped[reason] for reason in REFUSED)
+    shortfalls = [_misplaced(evidence), *_outages(evidence), *unreadable(skipped, frames)]
     if len(evidence.pair_frame):
         shortfalls += [*_missing_rocks(evidence), _phantom_rocks(evidence), _hard_frames(evidence)]
+    finding = worst_of(
+        shortfalls, loosened, "What the simulator lacks, in frames and in rocks, is too little to matter."
+    )
+    return finding if finding.status is Status.FAIL or len(evidence.pair_frame) else NO_PAIRS
+
+
+def worst_of(shortfalls: list[Shortfall], loosened: float, if_none: str) -> Finding:
     failed = [each for each in shortfalls if each.beyond_chance and each.figure > max(each.limit, loosened)]
-    if not (failed or len(evidence.pair_frame)):
-        return NO_PAIRS
     worst = max(failed or shortfalls, key=lambda each: each.beyond_chance * each.figure / each.limit)
     advice = list(dict.fromkeys(each.sentence for each in failed or [each for each in shortfalls if each.worth_advice]))
-    text = " ".join(advice) if failed else "What the simulator lacks, in frames and in rocks, is too little to matter."
+    text = " ".join(advice) if failed else if_none
     return Finding(status_of(bool(failed)), text, worst.figure, max(worst.limit, loosened), advice)
 
 
-def _outages(evidence: Evidence) -> list[_Shortfall]:
+def _outages(evidence: Evidence) -> list[Shortfall]:
     """In each stream: of frames that the simulator lost, and of those that it answered with none of their rocks."""
     frames, rocks = evidence.frames, evidence.by_frame(evidence.real.labelled)
     lost = np.array([frame.stands_for for frame in frames], np.int64)
@@ -74,7 +82,7 @@ def _outages(evidence: Evidence) -> list[_Shortfall]:
     return shortfalls
 
 
-def _long_runs(evidence: Evidence, frames: Ints, lost: Array, has_rocks: Floats, verb: str) -> _Shortfall:
+def _long_runs(evidence: Evidence, frames: Ints, lost: Array, has_rocks: Floats, verb: str) -> Shortfall:
     """Runs that are far longer than the others. Frames that are lost evenly leave a fair sample.
 
     A run costs only its share of frames with rocks, by those whose `has_rocks` is not NaN.
@@ -87,14 +95,14 @@ def _long_runs(evidence: Evidence, frames: Ints, lost: Array, has_rocks: Floats,
     usual = float(np.quantile(between, 0.75)) if len(between) else 0.0
     outages = lengths >= SHORTEST_OUTAGE + OUTAGE_RATIO * usual
     if not outages.any():
-        return _Shortfall(0.0, MOST_LOST, "")
+        return Shortfall(0.0, MOST_LOST, "")
     share = lengths[outages].sum() / np.maximum(lost, 1).sum()
     where = evidence.span(*frames[(run == lengths.argmax()) & (lost > 0)][[0, -1]])
     where = where if outages.sum() == 1 else f"in {outages.sum()} outages, the longest {where}"
-    return _Shortfall(share, MOST_LOST, f"The simulator {verb} {share:.0%} of the frames, {where}.", True, True)
+    return Shortfall(share, MOST_LOST, f"The simulator {verb} {share:.0%} of the frames, {where}.", True, True)
 
 
-def _misplaced(evidence: Evidence) -> _Shortfall:
+def _misplaced(evidence: Evidence) -> Shortfall:
     real, sim = evidence.by_frame(evidence.real.labelled), evidence.by_frame(evidence.sim.labelled, "sim")
     pairs = evidence.pairs_by_frame
     answered = np.array([not frame.is_lost for frame in evidence.frames], bool)
@@ -104,32 +112,32 @@ def _misplaced(evidence: Evidence) -> _Shortfall:
     misplaced = answered & (real >= FEWEST_TO_RECOGNISE) & (sim > 0) & unlike
     wrong, judged = emptied | misplaced, answered & (real >= FEWEST_ROCKS)
     if not wrong.any():
-        return _Shortfall(0.0, MOST_MISPLACED, "")
+        return Shortfall(0.0, MOST_MISPLACED, "")
     views, wrong_views = (len(np.unique(evidence.view[frames])) for frames in (judged, wrong))
     share = wrong.sum() / judged.sum()
     beyond_chance = share > 0.5 or _chance_of_as_many(wrong_views, views, HONEST_REFUSALS) < CHANCE
     what = "has no rocks" if emptied.sum() > misplaced.sum() else "shows another place"
     first, last = np.flatnonzero(wrong)[[0, -1]]
     sentence = f"The simulator {what} in {share:.0%} of the frames, {evidence.span(first, last)}."
-    return _Shortfall(share, MOST_MISPLACED, sentence, beyond_chance, share > MOST_MISPLACED)
+    return Shortfall(share, MOST_MISPLACED, sentence, beyond_chance, share > MOST_MISPLACED)
 
 
-def _unreadable(case: Case) -> list[_Shortfall]:
-    skipped = case.tally.skipped
+def unreadable(skipped: Counter[Skip], read: int) -> list[Shortfall]:
+    """Against the number of frames that were `read`."""
     broken, undetected = (sum(skipped[reason] for reason in reasons) for reasons in (BROKEN, NO_PREDICTIONS))
-    frames = max(broken + undetected + case.tally.counts.frames + sum(skipped[reason] for reason in REFUSED), 1)
+    frames = max(broken + undetected + read, 1)
     why_unread = f"{broken / frames:.0%} of the frames could not be read, and may be the hard ones."
     why_undetected = (
         f"{undetected / frames:.0%} of the frames have no predictions on one side, and may be those in which nothing "
         "was detected. Give such frames an empty file or message."
     )
     return [
-        _Shortfall(broken / frames, MOST_LOST, why_unread, broken > 2),
-        _Shortfall(undetected / frames, MOST_UNDETECTED, why_undetected, undetected > 1),
+        Shortfall(broken / frames, MOST_LOST, why_unread, broken > 2),
+        Shortfall(undetected / frames, MOST_UNDETECTED, why_undetected, undetected > 1),
     ]
 
 
-def _missing_rocks(evidence: Evidence) -> list[_Shortfall]:
+def _missing_rocks(evidence: Evidence) -> list[Shortfall]:
     real = evidence.real
     missing = evidence.is_registered[evidence.real_frame] & real.labelled & (real.pair == UNPAIRED) & real.in_view
     if not missing.any():
@@ -142,7 +150,7 @@ def _missing_rocks(evidence: Evidence) -> list[_Shortfall]:
         f"{real.score[missing].mean():.2f} in the real pictures, against {real.score[paired].mean():.2f} for the rest."
     )
     overall = _too_many(missing, paired, weights, sentence)
-    shortfalls = [_Shortfall(shift, LARGEST_SHIFT, sentence, beyond_chance, overall.figure > WORTH_ADVICE), overall]
+    shortfalls = [Shortfall(shift, LARGEST_SHIFT, sentence, beyond_chance, overall.figure > WORTH_ADVICE), overall]
     for name in np.unique(real.classes[missing]).tolist() if not overall.beyond_chance else ():
         own = real.classes == name
         sentence = (
@@ -152,7 +160,7 @@ def _missing_rocks(evidence: Evidence) -> list[_Shortfall]:
     return shortfalls
 
 
-def _phantom_rocks(evidence: Evidence) -> _Shortfall:
+def _phantom_rocks(evidence: Evidence) -> Shortfall:
     """Real labels may be sparse, so a simulated rock counts only if the detector finds it, and finds nothing real."""
     sim = evidence.sim
     lone = evidence.is_registered[evidence.sim_frame] & sim.labelled & (sim.pair == UNPAIRED)
@@ -162,25 +170,25 @@ def _phantom_rocks(evidence: Evidence) -> _Shortfall:
     return _too_many(phantom, others, evidence.weight[evidence.sim_frame], sentence)
 
 
-def _too_many(rows: Array, others: Array, weights: Floats, sentence: str) -> _Shortfall:
+def _too_many(rows: Array, others: Array, weights: Floats, sentence: str) -> Shortfall:
     share, rocks = rows.sum() / (rows | others).sum(), weights[rows | others].sum()
     error = math.sqrt(MOST_MISSING * (1 - MOST_MISSING) / rocks)
-    return _Shortfall(share, MOST_MISSING, sentence, share - STANDARD_ERRORS * error > MOST_MISSING)
+    return Shortfall(share, MOST_MISSING, sentence, share - STANDARD_ERRORS * error > MOST_MISSING)
 
 
-def _hard_frames(evidence: Evidence) -> _Shortfall:
+def _hard_frames(evidence: Evidence) -> Shortfall:
     """Frames may be lost evenly in time, and yet be just those in which the detector does badly."""
     real = evidence.real
     stands_for = np.array([frame.stands_for for frame in evidence.frames])[evidence.real_frame]
     lost = real.labelled & ~evidence.is_registered[evidence.real_frame]
     if not lost.any():
-        return _Shortfall(0.0, LARGEST_SHIFT, "")
+        return Shortfall(0.0, LARGEST_SHIFT, "")
     shift, beyond_chance = _shift(evidence, lost, np.maximum(stands_for, 1))
     sentence = (
         f"The frames that have no twin are no fair sample: their rocks score {real.score[lost].mean():.2f} in the real "
         f"pictures, against {evidence.pairs.real.score.mean():.2f} for the rest."
     )
-    return _Shortfall(shift, LARGEST_SHIFT, sentence, beyond_chance)
+    return Shortfall(shift, LARGEST_SHIFT, sentence, beyond_chance)
 
 
 def _shift(evidence: Evidence, missing: Array, counts: Floats) -> tuple[float, bool]:

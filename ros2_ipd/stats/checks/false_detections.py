@@ -9,13 +9,18 @@ MOST_EXTRA = 0.05  # false detections for each paired rock
 LEAST_RATIO = 2.0
 CHANCE = 0.01
 GROSS_RATIO = 5.0  # that bare counts must show, since some of them lie on rocks that only the other side labels
+REAL_HAS_MORE = (
+    "The real pictures have {} against {}. Add what the detector mistakes for rocks: "
+    "rough ground, small unlabelled stones, shadows and clutter."
+)
+SIM_HAS_MORE = "The simulated pictures have {} against {}. Look for artefacts and unlabelled objects."
 
 
 def false_detections(case: Case, loosened: float) -> Finding:
     """The figure is one side's extra false detections for each paired rock."""
     evidence, limit = case.evidence, max(MOST_EXTRA, loosened)
     if not evidence.can_resample:
-        return too_few_views(case)
+        return too_few_views(case.evidence.blocks)
     if not evidence.is_whole:
         return _from_counts(case, limit)
     compared = np.array([not (frame.refusal or frame.unconfirmed) for frame in evidence.frames])
@@ -51,11 +56,4 @@ def _from_counts(case: Case, limit: float) -> Finding:
 
 
 def _advice(real: int, sim: int) -> str:
-    if real > sim:
-        return (
-            f"The real pictures have {real} false detections against {sim}. Add what the detector mistakes for rocks: "
-            "rough ground, small unlabelled stones, shadows and clutter."
-        )
-    return (
-        f"The simulated pictures have {sim} false detections against {real}. Look for artefacts and unlabelled objects."
-    )
+    return (REAL_HAS_MORE if real > sim else SIM_HAS_MORE).format(f"{max(real, sim)} false detections", min(real, sim))

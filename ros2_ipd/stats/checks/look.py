@@ -47,7 +47,9 @@ def look(case: Case, loosened: float) -> Finding:
         return NOT_RECORDED
     looks = Look(*np.round([frame.look for frame in evidence.frames], FRAME_DECIMALS).T)
     limit = max(1.0, loosened)
-    differences = [_difference(aspect, evidence) for aspect in _aspects(looks, evidence)]
+    turns = np.array([_turn(frame.transform) for frame in evidence.frames]) / MOST_TURN
+    turned = _Aspect(turns, lambda value: f"the simulated picture is turned by {abs(value) * MOST_TURN:.0f}°")
+    differences = [_difference(aspect, evidence) for aspect in (*pixel_aspects(looks, evidence.weight), turned)]
     worst = max(differences)[0]
     shading = differences[0]  # light from another side changes the rest too, so it is the first to mend
     differences.sort(key=lambda each: (each is shading and each[0] > limit, each), reverse=True)
@@ -64,8 +66,9 @@ def _upside_down(evidence: Evidence) -> str:
     return ""
 
 
-def _aspects(looks: Look, evidence: Evidence) -> list[_Aspect]:
-    real_noise, sim_noise = (_median(np.asarray(side), evidence.weight) for side in (looks.real_noise, looks.sim_noise))
+def pixel_aspects(looks: Look, weights: Floats) -> list[_Aspect]:
+    """The first is the shading."""
+    real_noise, sim_noise = (_median(np.asarray(side), weights) for side in (looks.real_noise, looks.sim_noise))
     extra_variance = np.square(looks.sim_noise) - np.square(looks.real_noise)
     noise_limit = max(MOST_NOISE, NOISE_RATIO * min(real_noise, sim_noise))
 
@@ -96,9 +99,6 @@ def _aspects(looks: Look, evidence: Evidence) -> list[_Aspect]:
     def spoilt(value: float) -> str:
         return f"{value * MOST_SPOILT:.0%} of the simulated rocks are over three stops too dark or too bright"
 
-    def turned(value: float) -> str:
-        return f"the simulated picture is turned by {abs(value) * MOST_TURN:.0f}°"
-
     return [
         _Aspect((1 - np.asarray(looks.correlation)) / (1 - LEAST_CORRELATION), shading),
         _Aspect(np.divide(looks.stops, MOST_STOPS), brightness),
@@ -107,7 +107,6 @@ def _aspects(looks: Look, evidence: Evidence) -> list[_Aspect]:
         _Aspect(np.sign(extra_variance) * np.sqrt(np.abs(extra_variance)) / noise_limit, noise),
         _Aspect(np.divide(looks.tint, MOST_TINT), tint),
         _Aspect(np.divide(looks.spoilt, MOST_SPOILT), spoilt),
-        _Aspect(np.array([_turn(frame.transform) for frame in evidence.frames]) / MOST_TURN, turned),
     ]
 
 
@@ -135,7 +134,11 @@ def _difference(aspect: _Aspect, evidence: Evidence) -> tuple[float, str]:
         if own.sum() >= FEWEST_IN_PART and abs(typical := _median(values[own], weights[own])) / FURTHER > 1 >= size:
             number = evidence.frames[stream.argmax()].stream
             size, sentence = abs(typical) / FURTHER, f"in stream {number}, {aspect.advice(typical)}"
-    return size, f"{sentence[0].upper()}{sentence[1:]}."
+    return size, as_sentence(sentence)
+
+
+def as_sentence(words: str) -> str:
+    return f"{words[0].upper()}{words[1:]}."
 
 
 def _in_words(looks: Look, evidence: Evidence) -> str:

@@ -55,12 +55,16 @@ def stretches(case: Case, loosened: float) -> Finding:
     return _judge(case, loosened, unlike_the_rest, "No stretch has a gap of its own.")
 
 
+def part_limit(gate_limit: float | None, loosened: float) -> float:
+    return max(DEFAULT_LIMIT if gate_limit is None else gate_limit, loosened)
+
+
 def _judge(case: Case, loosened: float, unlike_the_rest: Callable[[Estimate], list[_Part]], if_none: str) -> Finding:
     """A part fails only if it does whatever share of the residuals is label error, which hits small rocks hardest."""
     gap = case.gap
     if gap is None or not case.evidence.can_resample:
-        return too_few_views(case)
-    limit = max(DEFAULT_LIMIT if case.gate_limit is None else case.gate_limit, loosened)
+        return too_few_views(case.evidence.blocks)
+    limit = part_limit(case.gate_limit, loosened)
     failing: list[_Part] = []
     for estimate in gap.extremes:
         failing = [part for part in unlike_the_rest(estimate) if part.stands_out and part.ipd > limit]

@@ -1,5 +1,7 @@
 """The detector's scores on the paired rocks: as two distributions, and rock by rock."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from ros2_ipd.boxes import areas
@@ -23,14 +25,29 @@ def is_too_noisy(gap: Gap) -> bool:
 
 
 def scores(case: Case, _loosened: float) -> Finding:
-    """It is a gap only if no share of label error closes it, and a pass only if none opens it."""
-    gap = case.gap
+    gap, real = case.gap, case.evidence.pairs.real
     if gap is None or gap.least.noise_floor is None:
-        return too_few_views(case)
-    least, limit = gap.least, max(gap.least.noise_floor, SMALLEST_GAP)
+        return too_few_views(case.evidence.blocks)
+    differences = gap.greatest.sim_scores.mean(axis=0) - real.score
+    group = np.digitize(np.sqrt(areas(real.xyxy)), SIZE_EDGES)
+    by_size = {
+        GROUPS["size"][size]: (int((group == size).sum()), float(differences[group == size].mean()))
+        for size in np.unique(group)
+    }
+    return distributions(gap, by_size)
+
+
+def distributions(gap: Gap, by_size: Mapping[str, tuple[int, float]]) -> Finding:
+    """It is a gap only if no share of label error closes it, and a pass only if none opens it.
+
+    `by_size` has each group's number of rocks, and its bias.
+    """
+    least = gap.least
+    assert least.noise_floor is not None
+    limit = max(least.noise_floor, SMALLEST_GAP)
     figures = f"{_in_words(gap)}, and a perfect simulator stays under {limit:.3f}."
     if is_gap(least):
-        return Finding(Status.FAIL, figures, least.ipd, limit, [_where_the_gap_is(case, gap)])
+        return Finding(Status.FAIL, figures, least.ipd, limit, [_where_the_gap_is(gap, by_size)])
     undecided = is_too_noisy(gap) or is_gap(gap.greatest)
     return Finding(Status.UNDECIDED if undecided else Status.PASS, figures, least.ipd, limit)
 
@@ -38,9 +55,8 @@ def scores(case: Case, _loosened: float) -> Finding:
 def rocks(case: Case, loosened: float) -> Finding:
     """Errors that cancel leave the distributions alike."""
     if case.margins is None:
-        return too_few_views(case)
-    paired = case.tally.accumulator.figures().paired_ipd
-    assert paired is not None
+        return too_few_views(case.evidence.blocks)
+    paired = case.paired_ipd
     limit = max(FLICKER + LABEL_SHARE * case.label_scatter, loosened)
     failed = paired - case.margins.paired_ipd > limit
     text = f"A rock's two scores differ by {paired:.3f} on average, and flicker and labels explain up to {limit:.3f}."
@@ -56,17 +72,13 @@ def _in_words(gap: Gap) -> str:
     return f"Net of label error the IPD lies between {gap.least.ipd:.3f} and {gap.greatest.ipd:.3f}"
 
 
-def _where_the_gap_is(case: Case, gap: Gap) -> str:
-    real, estimate = case.evidence.pairs.real, gap.greatest
-    differences = estimate.sim_scores.mean(axis=0) - real.score
-    bias = float(differences.mean())
+def _where_the_gap_is(gap: Gap, by_size: Mapping[str, tuple[int, float]]) -> str:
+    estimate, bias = gap.greatest, gap.greatest.bias
     if abs(bias) < estimate.ipd / 2:
         return f"The two sides' scores have much the same mean, and spread differently: an IPD of {estimate.ipd:.3f}."
     by = "by" if gap.least is gap.greatest else "by up to"
     sentence = f"Simulated rocks are too {'easy' if bias > 0 else 'hard'} to detect, {by} {abs(bias):.3f} in IoU"
-    group = np.digitize(np.sqrt(areas(real.xyxy)), SIZE_EDGES)
-    worst = int(np.argmax(np.sign(bias) * np.bincount(group, differences)))
-    own = float(differences[group == worst].mean())
-    if own / bias > STANDS_OUT:
-        return f"{sentence}, and most of all those of {GROUPS['size'][worst]}, {by} {abs(own):.3f}."
+    worst = max(by_size, key=lambda size: bias * by_size[size][0] * by_size[size][1], default=None)
+    if worst and (own := by_size[worst][1]) / bias > STANDS_OUT:
+        return f"{sentence}, and most of all those of {worst}, {by} {abs(own):.3f}."
     return f"{sentence}."

@@ -40,6 +40,7 @@ def fit_twin(sources: Sequence[Path], settings: TuneSettings) -> Fitted:
     _refuse_what_cannot_be_fitted(settings)
     plans, surveys = plan_for_a_twin(sources, settings, strict=True)
     settings = settings.model_copy(update={"colour": settings.colour or _has_colour(plans)})
+    settings.require_one_model()
     with closing(Twin(settings)) as twin, closing(FrameScorer(settings)) as scorer:
         judge = Judge(plans, surveys, scorer, settings)
         as_given = judge.score(twin, spread([frame for plan in plans for frame in plan.frames], settings.frames))

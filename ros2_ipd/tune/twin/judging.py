@@ -12,16 +12,17 @@ from ros2_ipd.errors import FrameError, IpdError
 from ros2_ipd.run.ladder import Standing
 from ros2_ipd.run.rendered_side import given_camera, with_twins
 from ros2_ipd.run.result import checks_of
-from ros2_ipd.scoring.scorer import FrameScorer, FrameWithViews
+from ros2_ipd.scoring.panel import FrameWithViews
+from ros2_ipd.scoring.scorer import FrameScorer
 from ros2_ipd.scoring.survey import Survey
 from ros2_ipd.settings.rendering import CameraSettings
 from ros2_ipd.simulators.twin import Twin
 from ros2_ipd.sources.capture import FramePair
 from ros2_ipd.sources.plan import Plan
 from ros2_ipd.sources.sampling import spread
-from ros2_ipd.stats.evidence import Evidence
-from ros2_ipd.stats.judgement import Judgement, Terms, judge
+from ros2_ipd.stats.judgement import judge
 from ros2_ipd.stats.tally import Tally
+from ros2_ipd.stats.terms import Judgement, Terms
 from ros2_ipd.stats.views import KnownViews, layout_text, number_views
 from ros2_ipd.table import ScoredFrame
 from ros2_ipd.tune.twin.photos import Photo
@@ -81,7 +82,7 @@ def judged(frames: Sequence[ScoredFrame]) -> Judgement:
     tally = Tally()
     for frame in frames:
         tally.add(frame, break_down=False)
-    return judge(tally, Evidence(frames), Terms())
+    return judge(tally, frames, Terms())
 
 
 def standing_of(frames: Sequence[ScoredFrame]) -> Standing:

@@ -9,7 +9,7 @@ from ros2_ipd.run.ladder import Standing
 from ros2_ipd.scoring.pixels import grey
 from ros2_ipd.settings.twin import Fit
 from ros2_ipd.stats.checks import Status
-from ros2_ipd.stats.judgement import Judgement
+from ros2_ipd.stats.terms import Judgement
 from ros2_ipd.tune.twin.judging import VIEWS_TO_HOLD_OUT, Shot
 
 CELLS = 32  # along each side of a picture

@@ -1,0 +1,1 @@
+"""Two labelled sets of different scenes, compared in like contexts."""
