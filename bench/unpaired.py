@@ -43,4 +43,4 @@ if __name__ == "__main__":
     )
     print("| --- " * 8 + "|")
     for name, case in CASES.items():
-        print("", name, *table_row(*case), "", sep=" | ", flush=True)
+        print("|", " | ".join(map(str, [name, *table_row(*case)])), "|", flush=True)

@@ -112,6 +112,7 @@ class Replay:
     def _play_stream(self, plan: Plan, stream: int, outlets: Outlets) -> None:
         self._wait(lambda: self._ready_for == stream and outlets.connected)
         previous_stamp, due = plan.steps[0].stamp, time.monotonic()
+        topics: set[Key] = set()
         for frame in plan.steps:
             if isinstance(frame, LostFrame):
                 self._send_lost(frame, outlets)
@@ -124,6 +125,9 @@ class Replay:
                 outlets.warn(str(error))
                 continue
             self._wait(lambda: self._sent - self._answered < UNANSWERED)
+            if contents.keys() != topics:  # on other topics it might overtake, and a resumed replay counts by order
+                self._wait(lambda: self._answered >= self._sent)
+            topics = set(contents)
             if self._settings.rate and "real" in frame.captures:  # an unpaired set has a clock of its own
                 step = max(frame.stamp - previous_stamp, 0) / SECOND / self._settings.rate
                 previous_stamp, due = frame.stamp, max(due + step, time.monotonic() - CATCH_UP)

@@ -22,6 +22,7 @@ from ros2_ipd.sources.sampling import sample_images
 from ros2_ipd.stamps import laps
 
 FOLDER_OF = {"truth": "labels", "detections": "predictions"}
+TURN = 16  # frames of one unpaired set that come in a row
 Whole = TypeVar("Whole", FramePair, LoneFrame)
 
 
@@ -129,7 +130,7 @@ def _unpaired(files: StreamFiles, real: Recording, sim: Recording, settings: Str
         for capture in recording.captures:
             lone.add(side, capture)
         frames, skipped = _sort_out(lone.take(), skipped)
-        placed += [(place / len(frames), frame) for place, frame in enumerate(frames)]
+        placed += [(place // TURN * TURN / len(frames), frame) for place, frame in enumerate(frames)]
     return Plan(files, real, sim, [frame for _, frame in sorted(placed, key=lambda each: each[0])], skipped)
 
 

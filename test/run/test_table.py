@@ -63,5 +63,5 @@ def test_the_table_reads_back_as_it_was_written_and_ignores_a_torn_end(saved):
     with (out / "rocks.csv").open("a") as file:
         file.write("0,half a ro")
     table = Run.open(out).table()
-    assert format_table(table, with_headers=True) == written
+    assert format_table(table, 1, with_headers=True) == written
     assert {frame.name[:-3] for frame in table} == {"=1,2", "'=1", r'"a"\x0ab'}

@@ -16,7 +16,7 @@ from ros2_ipd.settings.judging import CpdParameters
 from ros2_ipd.stats.unpaired.rock_set import RockSet
 
 STEPS = 2**14  # rounding scores to this many steps moves a distance by at most 6.1e-5
-CELLS = 4  # along each side of the coarse grid that rules most pairs of contexts out
+COARSE, FINE = 4, 16  # cells along each side of the two grids that rule most pairs of contexts out
 CLASS = 4  # the column of a tile that follows its corners
 SHARES = 8  # of the work, for each core
 
@@ -27,10 +27,17 @@ def contextualized_difference(real: RockSet, sim: RockSet, parameters: CpdParame
     steps = np.rint(np.append(real.rocks.score, sim.rocks.score) * STEPS).astype(np.int64)
     steps[len(real) :] += STEPS + 1  # a place in the two sides' histograms, laid end to end
     members, member_starts = steps[np.argsort(context)], np.append(0, np.bincount(context).cumsum())
-    half = int(np.median(tiles[:, 2] - tiles[:, 0])) // 2 if len(tiles) else 1
-    cells = _cell_areas(tiles, starts, np.array([-parameters.patch, -half, 0, half, parameters.patch]))
+    coarse, fine = (_on_a_grid(tiles, starts, cells) for cells in (COARSE, FINE))
     wanted, rocks = np.unique(context[: len(real)], return_counts=True)
-    arrays = tiles, starts, cells, cells.sum(axis=0, dtype=np.int64), members, member_starts
+    arrays = (
+        tiles,
+        starts,
+        np.ascontiguousarray(coarse.T),
+        fine,
+        fine.sum(axis=1, dtype=np.int32),
+        members,
+        member_starts,
+    )
     with ThreadPoolExecutor(CORES) as pool:
         shares = pool.map(
             lambda own: _distances(own, *arrays, parameters.similarity), np.array_split(wanted, SHARES * CORES)
@@ -114,57 +121,94 @@ def _without(pieces: list[Tile], hole: Tile) -> list[Tile]:
     return rest
 
 
+def _on_a_grid(tiles: Ints, starts: Ints, cells: int) -> Ints:
+    """(contexts, cells): how much is painted in each. The grid is finest where the tiles' edges are."""
+    reaches = np.abs(tiles[:, :CLASS]).ravel() if len(tiles) else np.ones(1)
+    outwards = np.quantile(reaches, np.linspace(0, 1, cells // 2 + 1)[1:]).astype(np.int64)
+    areas = _cell_areas(tiles, starts, np.concatenate([-outwards[::-1], [0], outwards]))
+    return areas.astype(np.int16) if areas.sum(axis=1).max(initial=0) < 2**15 else areas
+
+
 @compiled
 def _cell_areas(tiles: Ints, starts: Ints, edges: Ints) -> Ints:
-    """(cells, contexts): how much is painted in each cell of a coarse grid."""
-    areas = np.zeros((CELLS * CELLS, len(starts) - 1), np.int32)
+    cells = len(edges) - 1
+    areas = np.zeros((len(starts) - 1, cells * cells), np.int32)
     for context in range(len(starts) - 1):
         for x0, y0, x1, y1, _ in tiles[starts[context] : starts[context + 1]]:
-            for row in range(CELLS):
-                for column in range(CELLS):
+            for row in range(cells):
+                for column in range(cells):
                     width = min(x1, edges[column + 1]) - max(x0, edges[column])
                     height = min(y1, edges[row + 1]) - max(y0, edges[row])
-                    areas[row * CELLS + column, context] += max(width, 0) * max(height, 0)
+                    areas[context, row * cells + column] += max(width, 0) * max(height, 0)
     return areas
 
 
 @compiled
 def _distances(
-    wanted: Ints, tiles: Ints, starts: Ints, cells: Ints, areas: Ints, members: Ints, member_starts: Ints, least: float
+    wanted: Ints,
+    tiles: Ints,
+    starts: Ints,
+    coarse: Ints,
+    fine: Ints,
+    areas: Ints,
+    members: Ints,
+    member_starts: Ints,
+    least: float,
 ) -> Floats:
     """For each `wanted` context, the distance between the two sides' batches, or NaN if one is empty."""
-    distances, most_shared = np.full(len(wanted), np.nan), np.empty(len(areas), np.int32)
-    histograms = np.zeros(2 * (STEPS + 1), np.int32)
+    distances, histograms = np.full(len(wanted), np.nan), np.zeros(2 * (STEPS + 1), np.int32)
+    most_shared, hopeful = np.empty(len(areas), coarse.dtype), np.empty(len(areas) + 1, np.uint32)
+    share = least / (1 + least) * (1 - 1e-9)  # of the two areas' sum, that an IoU of `least` takes
     for place, own in enumerate(wanted):
-        # An IoU is at most the smaller area over the larger, and at most what the coarse cells could share.
-        first, last = np.searchsorted(areas, areas[own] * least), np.searchsorted(areas, areas[own] / least, "right")
-        bounds = most_shared[: last - first]
+        # An IoU is at most the smaller area over the larger, and at most what a grid's cells could share.
+        area = areas[own]
+        first, last = np.searchsorted(areas, area * least), np.searchsorted(areas, area / least, "right")
+        bounds, their_areas, count = most_shared[: last - first], areas[first:last], 0
         bounds[:] = 0
-        for cell in cells:
-            area, others = cell[own], cell[first:last]
-            for other in range(last - first):
-                bounds[other] += min(area, others[other])
+        for cell in range(len(coarse)):
+            _add_lesser(bounds, coarse[cell, own], coarse[cell, first:last])
+        for other in range(last - first):
+            hopeful[count] = first + other
+            count += bounds[other] > share * (area + their_areas[other])
+        candidates, count = hopeful[:count], 0
+        for other in candidates:
+            hopeful[count] = other
+            count += _most_shared(fine, own, other) > share * (area + areas[other])
         histograms[:] = 0
-        for other in range(first, last):
-            both = areas[own] + areas[other]
-            if bounds[other - first] > least * (both - bounds[other - first]):
-                shared = _shared(tiles, starts, own, other)
-                if shared / (both - shared) > least:
-                    for member in range(member_starts[other], member_starts[other + 1]):
-                        histograms[members[member]] += 1
+        for other in hopeful[:count]:
+            if _are_alike(tiles, starts, own, other, area + areas[other], least):
+                for member in range(member_starts[other], member_starts[other + 1]):
+                    histograms[members[member]] += 1
         distances[place] = _distance(histograms[: STEPS + 1], histograms[STEPS + 1 :])
     return distances
 
 
+@compiled
+def _add_lesser(sums: Ints, ours: int, theirs: Ints) -> None:
+    for other in range(len(sums)):
+        sums[other] += ours if ours < theirs[other] else theirs[other]
+
+
 @inlined
-def _shared(tiles: Ints, starts: Ints, own: int, other: int) -> int:
-    shared = 0
-    for a in range(starts[own], starts[own + 1]):
-        for b in range(starts[other], starts[other + 1]):
-            width = min(tiles[a, 2], tiles[b, 2]) - max(tiles[a, 0], tiles[b, 0])
-            height = min(tiles[a, 3], tiles[b, 3]) - max(tiles[a, 1], tiles[b, 1])
-            shared += max(width, 0) * max(height, 0) * (tiles[a, CLASS] == tiles[b, CLASS])
-    return shared
+def _most_shared(cells: Ints, own: int, other: int) -> int:
+    shared, ours, theirs = np.int32(0), cells[own], cells[other]
+    for cell in range(FINE * FINE):
+        shared = np.int32(shared + min(ours[cell], theirs[cell]))
+    return int(shared)
+
+
+@inlined
+def _are_alike(tiles: Ints, starts: Ints, own: int, other: int, both_areas: int, least: float) -> bool:
+    """The rocks' own boxes come first, and often settle it."""
+    shared, theirs = 0, tiles[starts[other] : starts[other + 1]]
+    for row in range(starts[own], starts[own + 1]):
+        x0, y0, x1, y1, kind = tiles[row, 0], tiles[row, 1], tiles[row, 2], tiles[row, 3], tiles[row, CLASS]
+        for k in range(len(theirs)):
+            width, height = min(x1, theirs[k, 2]) - max(x0, theirs[k, 0]), min(y1, theirs[k, 3]) - max(y0, theirs[k, 1])
+            shared += max(width, 0) * max(height, 0) * (kind == theirs[k, CLASS])
+        if shared > least * (both_areas - shared) + 1e-6:
+            return True
+    return False
 
 
 @compiled
