@@ -103,9 +103,13 @@ def scored_set(rng, side, frames, scenes, camera=Camera()):
 
 
 def judged(seed, frames, real_scenes, sim_scenes, real=Camera(), sim=Camera(), sim_frames=None, real_frames=None):
-    rng, tally = np.random.default_rng(seed), Tally()
+    rng = np.random.default_rng(seed)
     table = real_frames or list(scored_set(rng, "real", frames, real_scenes, real))
-    table = [*table, *scored_set(rng, "sim", sim_frames or frames, sim_scenes, sim)]
+    return judged_table([*table, *scored_set(rng, "sim", sim_frames or frames, sim_scenes, sim)])
+
+
+def judged_table(table):
+    tally = Tally()
     for frame in table:
         tally.add(frame)
     return judge(tally, table, Terms(unpaired=True))

@@ -1,37 +1,52 @@
-"""Users' meshes, through trimesh."""
+"""Users' meshes."""
 
 import logging
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from io import StringIO
+from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from ros2_ipd.arrays import Floats, Ints, Pixels
+from ros2_ipd.arrays import Pixels
 from ros2_ipd.errors import IpdError
 from ros2_ipd.fingerprint import file_fingerprint, fingerprint
-from ros2_ipd.limits import MAX_MESH_BYTES, MAX_PIXELS
+from ros2_ipd.limits import MAX_MESH_BYTES
+from ros2_ipd.render.formats.parts import Part
+from ros2_ipd.render.formats.side_files import SideFiles
 from ros2_ipd.render.mesh import Mesh, Surface
-from ros2_ipd.render.paint import LINEAR, UNTEXTURED, Paint, Painted, mean_colour
-from ros2_ipd.render.side_files import SideFiles
+from ros2_ipd.render.paint import UNTEXTURED, Paint, Painted, mean_colour
 from ros2_ipd.text import printable
 
-SUFFIXES = (".obj", ".ply", ".stl", ".glb", ".gltf")
-NAMES_A_SIDE_FILE = re.compile(rb'mtllib|(?i:texturefile)|"uri"')
+READERS = {
+    ".obj": ("obj", "read_obj"),
+    ".ply": ("ply", "read_ply"),
+    ".dae": ("collada", "read_collada"),
+    ".stl": ("gltf", "read_with_trimesh"),
+    ".glb": ("gltf", "read_gltf"),
+    ".gltf": ("gltf", "read_gltf"),
+}
+"""A module of `formats` and its function, which is imported only when it is needed."""
+SUFFIXES = tuple(READERS)
+OTHER_MESHES = (
+    ".fbx",
+    ".usd",
+    ".usda",
+    ".usdc",
+    ".usdz",
+    ".3ds",
+    ".off",
+    ".3mf",
+    ".x3d",
+    ".wrl",
+    ".step",
+    ".stp",
+    ".abc",
+    ".blend",
+)
+NAMES_A_SIDE_FILE = re.compile(rb'mtllib|(?i:texturefile)|"uri"|init_from')
 logger = logging.getLogger(__name__)
-
-
-class _Part(NamedTuple):
-    """The faces of one material."""
-
-    vertices: Floats
-    faces: Ints
-    colours: Floats | None = None
-    uv: Floats | None = None
-    image: Pixels | None = None
 
 
 def read_mesh(path: Path, surface: Surface = Surface(), label: str | None = None, painted: bool = True) -> Mesh:  # noqa: B008
@@ -68,27 +83,16 @@ def _check_file(path: Path) -> None:
         raise IpdError(f"{path} is over the limit of {MAX_MESH_BYTES:,} bytes. Simplify it.")
 
 
-def _read_parts(path: Path, side_files: SideFiles, painted: bool) -> list[_Part]:
-    import trimesh
-
-    logging.getLogger("trimesh").setLevel(logging.ERROR)  # it would print a traceback for a missing texture
+def _read_parts(path: Path, side_files: SideFiles, painted: bool) -> list[Part]:
     _check_file(path)
-    kind = path.suffix.lower()[1:]
-    source: Any = path
-    if kind == "obj":
-        # trimesh silently passes over a vertex after a byte-order mark, a tab or an indent, which shifts every face.
-        lines = path.read_text("utf-8-sig", errors="replace").splitlines()
-        source = StringIO("\n".join(" ".join(line.split()) for line in lines))
+    module, function = READERS[path.suffix.lower()]
+    read = getattr(import_module(f"ros2_ipd.render.formats.{module}"), function)
     try:
-        resolver: Any = side_files
-        scene = trimesh.load_scene(source, kind, resolver, process=False, skip_materials=not painted)
-        placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
-        meshes = [
-            (scene.geometry[name], pose) for pose, name in placed if len(getattr(scene.geometry[name], "faces", ()))
-        ]
-        parts = [_part(mesh, pose, painted, is_linear=kind in ("glb", "gltf")) for mesh, pose in meshes]
-    except Exception as error:  # each of trimesh's readers fails in its own ways
-        raise IpdError(f"{path} cannot be read as a mesh ({type(error).__name__}: {error}).") from None
+        parts: list[Part] = [part for part in read(path, side_files, painted) if len(part.faces)]
+    except MemoryError:
+        raise
+    except Exception as error:  # each library fails in its own ways
+        raise IpdError(f"{path} cannot be read as a mesh: {str(error).rstrip('.') or type(error).__name__}.") from None
     if not parts or any(
         part.faces.max() >= len(part.vertices) or not np.isfinite(part.vertices).all() for part in parts
     ):
@@ -96,52 +100,7 @@ def _read_parts(path: Path, side_files: SideFiles, painted: bool) -> list[_Part]
     return parts
 
 
-def _part(mesh: Any, pose: Floats, painted: bool, is_linear: bool) -> _Part:
-    """glTF's vertex colours are linear, and a scanner's PLY and OBJ have sRGB."""
-    part = _Part(np.asarray(mesh.vertices, np.float64) @ pose[:3, :3].T + pose[:3, 3], np.asarray(mesh.faces))
-    visual, albedos = mesh.visual, np.arange(256) / 255 if is_linear else LINEAR
-    if not painted or visual.kind is None:
-        return part
-    if visual.kind == "vertex":
-        return part._replace(colours=albedos[visual.vertex_colors[:, :3]])
-    if visual.kind == "face":  # each gets corners of its own
-        colours = albedos[visual.face_colors[:, :3]].repeat(3, axis=0)
-        return _Part(part.vertices[part.faces.ravel()], np.arange(part.faces.size).reshape(-1, 3), colours)
-    has_places = visual.uv is not None and len(visual.uv) == len(part.vertices)
-    colour, image = _material(visual.material, has_places)
-    if image is not None:
-        part = part._replace(uv=np.nan_to_num(np.asarray(visual.uv)[:, :2]), image=image)
-    if "color" in visual.vertex_attributes:
-        shades = np.asarray(visual.vertex_attributes["color"])[:, :3]
-        colour = (
-            (1.0 if colour is None else colour)
-            * shades
-            / (np.iinfo(shades.dtype).max if shades.dtype.kind == "u" else 1)
-        )
-    if colour is None and part.image is None:
-        return part
-    return part._replace(colours=np.broadcast_to(1.0 if colour is None else colour, part.vertices.shape))
-
-
-def _material(material: Any, has_places: bool) -> tuple[Floats | None, Pixels | None]:
-    """Its colour and its texture. An OBJ's texture stands in for its Kd, which exporters fill with anything."""
-    if hasattr(material, "baseColorFactor"):
-        picture, factor = material.baseColorTexture, material.baseColorFactor
-        colour = None if factor is None else factor[:3] / 255
-    else:
-        # trimesh makes up an image for a mesh that has places in one and no material. That came from no file.
-        picture = material.image if has_places and material.image and material.image.format else None
-        colour = None if picture or "kd" not in material.kwargs else np.broadcast_to(material.kwargs["kd"], 3)
-    if picture is None or not has_places:
-        return colour, None
-    if picture.width * picture.height > MAX_PIXELS:
-        raise ValueError(f"a texture has over {MAX_PIXELS:,} pixels")
-    if picture.mode.startswith("I"):  # Pillow would clip 16 bits to 8
-        return colour, np.dstack([(np.asarray(picture) >> 8).astype(np.uint8)] * 3)
-    return colour, np.asarray(picture.convert("RGB"))
-
-
-def _joined_paint(parts: Sequence[_Part], surface: Surface) -> Paint:
+def _joined_paint(parts: Sequence[Part], surface: Surface) -> Paint:
     colours, places, image_of_face, images = [], [], [], list[Pixels]()
     for part in parts:
         colours.append(np.broadcast_to(surface.colour, part.vertices.shape) if part.colours is None else part.colours)

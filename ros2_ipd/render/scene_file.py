@@ -1,5 +1,6 @@
 """Scenes by name: a built-in world, a scene YAML, a mesh, or a folder of meshes."""
 
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,9 +20,10 @@ from ros2_ipd.render.ground import ground_through_feet, level_ground
 from ros2_ipd.render.lunar.relief import soil_texture, stone_texture
 from ros2_ipd.render.lunar.world import lunar_world
 from ros2_ipd.render.mesh import Mesh, Surface
-from ros2_ipd.render.mesh_files import SUFFIXES, mesh_fingerprint, read_mesh
+from ros2_ipd.render.mesh_files import OTHER_MESHES, SUFFIXES, mesh_fingerprint, read_mesh
 from ros2_ipd.render.scene import SMALLEST_REACH, Scene
 from ros2_ipd.settings.base import Settings, parse
+from ros2_ipd.text import printable
 
 Triple = tuple[float, float, float]
 FEET = "feet"
@@ -30,6 +32,7 @@ SOIL, STONE = 0, 1  # places among the scene's textures
 SOIL_TEXEL, STONE_TEXEL = 0.006, 0.005  # metres
 BOUNDING_SPHERE, SHADOW_REACH = 0.5, 0.6  # radii, in diagonals of the meshes; shadows on a ground reach further
 LUNAR = re.compile(r"lunar(?::(?P<seed>\d+))?")
+logger = logging.getLogger(__name__)
 
 
 class _Placement(Settings):
@@ -111,7 +114,14 @@ def _mesh_files(path: Path) -> list[Path]:
     """The meshes in a folder, or else the one file."""
     if not path.is_dir():
         return [path]
-    files = sorted(file for file in path.iterdir() if file.suffix.lower() in SUFFIXES)
+    visible = sorted(path.glob("[!.]*"))
+    files = [file for file in visible if file.suffix.lower() in SUFFIXES]
+    stems = {file.stem for file in files}
+    if others := [file for file in visible if file.suffix.lower() in OTHER_MESHES and file.stem not in stems]:
+        raise IpdError(f"{others[0]} is of a format that is not read. Export it as one of {', '.join(SUFFIXES)}.")
+    below = (file for folder in visible if folder.is_dir() for file in sorted(folder.rglob("[!.]*")))
+    if files and (nested := next((file for file in below if file.suffix.lower() in SUFFIXES), None)):
+        logger.warning(printable(f"Meshes in subfolders, such as {nested}, are left out. A scene YAML can list them."))
     if not files:
         raise IpdError(f"{path} holds no mesh: use {', '.join(SUFFIXES)}.")
     return files
@@ -133,7 +143,7 @@ def _matching_files(pattern: Path) -> list[Path]:
     """With no match, the pattern itself, for the mesh reader to report."""
     if pattern.exists():
         return [pattern]
-    return sorted(pattern.parent.glob(pattern.name)) or [pattern]
+    return sorted(file for file in pattern.parent.glob(pattern.name) if not file.name.startswith(".")) or [pattern]
 
 
 def _build_scene(placed: list[tuple[Path, _Placement]], ground: _Ground | None, reach: float) -> Scene:

@@ -172,7 +172,13 @@ def make_result(spec: Spec, criteria: Criteria, tally: Tally, figures: Sequence[
     """From the `figures` of each of the spec's tasks."""
     first, notes, tasks = figures[0], tally.doubts + tally.notes, {}
     for task, own in zip(spec.tasks, figures, strict=True):
-        if own.kind == "masks" and first.pairs and not (own.pairs or own.unpaired_sim):
+        if (
+            own.kind == "masks"
+            and spec.simulator
+            and spec.simulator.scene
+            and first.pairs
+            and not (own.pairs or own.unpaired_sim)
+        ):
             notes.append("Masks are not scored, since the simulator gives no outlines.")
         else:
             tasks[task.name] = own

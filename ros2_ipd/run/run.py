@@ -160,9 +160,8 @@ class Run:
         result = result_of(self.spec, self.tally, sample.items)
         if not (held_out := self.held_out()) or not held_out.fitted_frames:
             return result
-        spec = self.spec.model_copy(update={"simulator": None})
-        others = result_of(spec, held_out.tally(self.tally), held_out.among(sample.items))
-        return marked_as_fitted(result, held_out.fitted_frames, others)
+        others = result_of(self.spec, held_out.tally(self.tally), held_out.among(sample.items))
+        return marked_as_fitted(result, held_out.fitted_frames, others.model_copy(update={"simulator": None}))
 
     def held_out(self) -> HeldOut | None:
         """For a run with a fitted twin."""

@@ -28,7 +28,8 @@ class UnpairedContest:
     def standings(self, column: int | None = None) -> list[Standing]:
         standings = []
         for sets, comparison in zip(self._sets, self._comparisons, strict=True):
-            sets = sets if column is None else sets.at_confidence(column)
+            if column is not None:  # on the same rocks, under the same weights
+                sets = sets._replace(real=sets.real.at_confidence(column), sim=sets.sim.at_confidence(column))
             real, sim = sets.real.rocks.score, sets.sim.rocks.score
             raw, net = comparison.estimate(real, sim), None
             if self._errors is not None:

@@ -70,6 +70,8 @@ class Panel:
             [each and not bare for each in segments],
             self.own_tasks if settings.labels != "none" else {},
         )
+        if not given_masks and set(PREDICTIONS) & set(survey.outlined):
+            segments, bare = [True], [origin for origin in (*LABELS, *PREDICTIONS) if origin not in survey.outlined]
         self.notes = []
         if any(segments) and bare and settings.labels != "none":
             self.notes = [f"Masks are not scored, since the {' and the '.join(bare)} have no outlines."]

@@ -114,7 +114,9 @@ def _by_confidence(case: Case, findings: dict[CheckName, Finding], terms: Terms,
         if any((side.sweep[:, column] != side.score).any() for side in case.evidence.pairs):
             evidence = case.evidence.at_confidence(column)
             real, sim = (side.score for side in evidence.pairs)
-            own = replace(case, evidence=evidence, paired_ipd=float(np.abs(real - sim).mean()))
+            missed = round(case.tally.accumulator.pairs * float(np.mean((real == 0) & (sim == 0))))
+            tally = replace(case.tally, counts=replace(case.tally.counts, missed_on_both=missed))
+            own = replace(case, tally=tally, evidence=evidence, paired_ipd=float(np.abs(real - sim).mean()))
             own, _ = _with_gap(own, distance(real, sim), terms, widening)
         assert own.gap
         verdict, _ = _verdict(own, findings | {"rocks": apply_waiver("rocks", partial(rocks, own), terms.waivers)})

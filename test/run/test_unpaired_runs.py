@@ -49,6 +49,7 @@ def test_runs_are_gated_compared_and_reported(ipd, sets, tmp_path):
         "coverage",
         "look",
         "false_detections",
+        "classes",
     ]
     assert f"{right['cpd']:.3f}" in (tmp_path / "right/report.html").read_text()
     assert ipd.json("report", tmp_path / "right", "--cpd-similarity", 0.7)["cpd_rocks"] > right["cpd_rocks"]

@@ -6,7 +6,16 @@ import numpy as np
 import pytest
 from dense_cpd import dense_cpd
 from scipy.stats import wasserstein_distance
-from unpaired_sets import LARGE_AND_SPARSE, SMALL_AND_CROWDED, Camera, Scenes, judged, scored_set, true_gap
+from unpaired_sets import (
+    LARGE_AND_SPARSE,
+    SMALL_AND_CROWDED,
+    Camera,
+    Scenes,
+    judged,
+    judged_table,
+    scored_set,
+    true_gap,
+)
 
 from ros2_ipd.settings.judging import CpdParameters
 from ros2_ipd.stats.unpaired.cpd import contextualized_difference
@@ -59,6 +68,57 @@ def test_a_rare_class_with_a_gap_of_its_own_fails():
     assert judged(0, 200, scenes, scenes).checks["classes"].status == "pass"
     check = judged(0, 200, scenes, scenes, sim=Camera(crater_loss=0.6)).checks["classes"]
     assert check.status == "fail" and "too hard in the class 'crater'" in check.text
+
+
+def rescored(frames, score_of):
+    for frame in frames:
+        rocks = getattr(frame, frame.side)
+        sides = np.sqrt((rocks.xyxy[:, 2:] - rocks.xyxy[:, :2]).prod(axis=1))
+        yield replace(frame, **{frame.side: replace(rocks, score=np.where(rocks.labelled, score_of(sides), np.nan))})
+
+
+def test_gaps_that_cancel_between_sizes_fail():
+    rng = np.random.default_rng(0)
+    real = rescored(scored_set(rng, "real", 100, Scenes()), lambda sides: np.where(sides > 20, 0.8, 0.5))
+    sim = rescored(scored_set(rng, "sim", 100, Scenes()), lambda sides: np.where(sides > 20, 0.5, 0.8))
+    run = judged_table([*real, *sim])
+    assert (
+        run.summary.ipd < 0.03
+        and run.verdict == "sides_differ"
+        and "too easy under 17 px" in run.checks["classes"].text
+    )
+
+
+def test_each_stream_of_a_campaign_is_held_against_its_own_set():
+    def campaign(*losses):
+        rng, sizes = np.random.default_rng(0), (40, 160, 160, 40) if losses[0] == losses[1] else (100,) * 4
+        sets = zip((0, 0, 1, 1), ("real", "sim") * 2, sizes, losses, strict=True)
+        return judged_table(
+            [
+                replace(frame, stream=stream)
+                for stream, side, count, loss in sets
+                for frame in scored_set(rng, side, count, Scenes(), Camera(loss=loss))
+            ]
+        )
+
+    assert campaign(0, 0, 0.3, 0.3).verdict == "within_noise"
+    cancelling = campaign(0, 0.3, 0.3, 0)
+    assert (
+        cancelling.checks["stretches"].status == "fail"
+        and "too easy in stream 1" in cancelling.checks["stretches"].text
+    )
+
+
+def test_sizes_that_fall_between_the_simulated_ones_are_not_covered():
+    rng = np.random.default_rng(0)
+    real = scored_set(rng, "real", 60, Scenes(side=19, spread=0))
+    sim = [frame for side in (17, 21) for frame in scored_set(rng, "sim", 60, Scenes(side=side, spread=0))]
+    assert judged_table([*real, *sim]).verdict == "withheld"
+
+
+def test_a_class_that_is_left_out_fails_whatever_its_scores():
+    check = judged(0, 150, Scenes(craters=0.05), Scenes()).checks["coverage"]
+    assert check.status == "fail" and "real rocks of the class 'crater'" in check.text
 
 
 def test_false_detections_are_compared_by_their_rates():

@@ -141,6 +141,12 @@ def test_a_simulator_cannot_pass_by_outlining_only_some_rocks(ipd, tmp_path):
     assert (masks["pairs"], masks["unpaired_real"], masks["checks"]["coverage"]["status"]) == (48, 48, "fail")
 
 
+def test_blank_instances_leave_a_gate_undecided(ipd, tmp_path):
+    blank = lambda *where: write_instances(*where, np.zeros((8, 1), np.uint8))  # noqa: E731
+    outcome = ipd("score", *outlined_folders(tmp_path, [write_polygons, blank])[0], "--predictions", "--max-ipd", 1)
+    assert outcome.status != 0 and f"(with {MASKS})" in outcome.err
+
+
 def test_a_mask_of_another_size_is_refused(ipd, tmp_path):
     (real, sim), _ = outlined_folders(tmp_path, [write_polygons, WRITERS["numbered instances"]])
     cv2.imwrite(str(sim / "instances/frame3.png"), np.ones((10, 20), np.uint8))

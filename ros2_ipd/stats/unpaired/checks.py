@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ros2_ipd.arrays import Floats
+from ros2_ipd.arrays import Array, Floats
 from ros2_ipd.stats.breakdown import GroupFigures
 from ros2_ipd.stats.chance import means_differ
 from ros2_ipd.stats.checks import Finding, Status, status_of, too_few_views
@@ -24,6 +24,8 @@ FEW_UNCOVERED = 0.1  # of the real rocks; the tails of two sets never quite coin
 MOST_NAMED = 3  # things that the simulated set lacks
 LOOK_RESAMPLES, CHANCE = 100, 0.01
 PAST_THE_FLOOR = 1.4  # times a class's own, which allows for the number of classes
+LEFT_OUT, FEWEST_OF_A_KIND = 0.8, 10  # the share of a class that is not covered, and its rocks, at which it is missed
+NEEDS_TWINS = Finding(Status.NOT_APPLICABLE, "It needs twins.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +72,10 @@ def coverage(case: Case, loosened: float) -> Finding:
             ),
             paired_coverage.Shortfall(share, paired_coverage.MOST_MISSING, sentence, True, worth_advice),
         ]
+        kinds, members = np.unique(case.sets.real_contexts.kinds, return_inverse=True)
+        for kind, count, missing in zip(kinds, np.bincount(members), np.bincount(members, ~covered), strict=True):
+            words = f"The simulated set covers {count - missing:.0f} of the {count} real rocks {kind}."
+            shortfalls.append(paired_coverage.Shortfall(missing / count, LEFT_OUT, words, count >= FEWEST_OF_A_KIND))
     return paired_coverage.worst_of(shortfalls, loosened, text)
 
 
@@ -117,25 +123,43 @@ def false_detections(case: Case, loosened: float) -> Finding:
 
 
 def classes(case: Case, loosened: float) -> Finding:
-    """The figure is the worst class's IPD."""
-    sets, chosen = case.sets, case.comparison.chosen
-    names = np.unique(sets.real.rocks.classes[chosen]).tolist()
-    if len(names) == 1:
-        return Finding(Status.NOT_APPLICABLE, "All covered rocks are of one class.")
+    """No `rocks` check sees errors that cancel, so the small, the large and the crowded rocks count as classes too."""
+    contexts, chosen, names = case.sets.real_contexts, case.comparison.chosen, case.sets.real.rocks.classes
+    sizes = np.exp(contexts.size) * case.sets.image_side
+    small, large = np.quantile(sizes[chosen], [1 / 3, 2 / 3])
+    parts = {f"in the class {name!r}": names == name for name in np.unique(names[chosen]).tolist()}
+    parts |= {f"under {small:.0f} px": sizes < small, f"over {large:.0f} px": sizes > large}
+    parts |= {"where they are crowded": contexts.crowding > np.median(contexts.crowding[chosen])}
+    return _judge_parts(case, loosened, parts, "No class, size or crowding has a gap of its own.")
+
+
+def stretches(case: Case, loosened: float) -> Finding:
+    streams = case.sets.real.stream
+    if not streams.any():
+        return NEEDS_TWINS
+    parts = {f"in stream {number}": streams == number for number in np.unique(streams).tolist()}
+    return _judge_parts(case, loosened, parts, "No stream has a gap of its own.")
+
+
+def _judge_parts(case: Case, loosened: float, parts: dict[str, Array], if_none: str) -> Finding:
+    """The figure is the worst part's IPD."""
     if not case.comparison.can_resample:
         return too_few_views(case.comparison.blocks)
-    limit, real, failing = part_limit(case.gate_limit, loosened), sets.real.rocks.score, []
-    for name in names:
-        comparison = Comparison(sets, chosen & (sets.real.rocks.classes == name))
+    limit, real, chosen = part_limit(case.gate_limit, loosened), case.sets.real.rocks.score, case.comparison.chosen
+    failing = []
+    for where, rows in parts.items():
+        if not 0 < (chosen & rows).sum() < chosen.sum():
+            continue
+        comparison = Comparison(case.sets, chosen & rows)
         if comparison.blocks < FEWEST_VIEWS or comparison.distance(real, case.gap.least.sim_scores) <= limit:
             continue
         estimates = [(comparison.estimate(real, whole.sim_scores), whole) for whole in case.gap.extremes]
         if all(_stands_out(own, whole, limit) for own, whole in estimates):
             own, whole = estimates[-1]
-            what = f"Simulated rocks are too {'easy' if own.bias > 0 else 'hard'} in the class {name!r}"
+            what = f"Simulated rocks are too {'easy' if own.bias > 0 else 'hard'} {where}"
             failing.append((own.ipd, f"{what}: an IPD of {own.ipd:.2f}, against {whole.ipd:.2f} for all."))
     if not failing:
-        return Finding(Status.PASS, f"None of the {len(names)} classes has a gap of its own.", None, limit)
+        return Finding(Status.PASS, if_none, None, limit)
     sentences = [sentence for _, sentence in sorted(failing, reverse=True)]
     return Finding(Status.FAIL, " ".join(sentences), max(failing)[0], limit, sentences)
 

@@ -33,15 +33,18 @@ class Sets(NamedTuple):
     cover: Cover
 
     @classmethod
-    def of(cls, real: RockSet, sim: RockSet) -> Sets:
-        """Neither may be empty."""
-        ours, theirs = Contexts.of(real), Contexts.of(sim)
+    def of(cls, real: RockSet, sim: RockSet, alike: Sets | None = None) -> Sets:
+        """Neither may be empty. `alike` is of the same rocks, and lends its cover if that still holds."""
+        ours, theirs = (Contexts.of(each, bool(real.stream.any() or sim.stream.any())) for each in (real, sim))
         if not _frames_matter(real, sim, ours, theirs):
             ours, theirs = (each._replace(in_frame=0 * each.in_frame) for each in (ours, theirs))
+        if alike and np.array_equal(alike.real_contexts.in_frame, ours.in_frame):
+            return alike._replace(real=real, sim=sim)
         return cls(real, sim, ours, theirs, find_cover(ours, theirs, _image_side(real)))
 
     def at_confidence(self, column: int) -> Sets:
-        return self._replace(real=self.real.at_confidence(column), sim=self.sim.at_confidence(column))
+        """With other scores, the number of rocks in a frame may come to matter, or cease to."""
+        return Sets.of(self.real.at_confidence(column), self.sim.at_confidence(column), self)
 
     @property
     def image_side(self) -> float:

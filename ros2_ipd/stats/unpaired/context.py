@@ -13,6 +13,7 @@ from ros2_ipd.compiled import compiled
 from ros2_ipd.stats.unpaired.rock_set import RockSet
 
 AT_THE_EDGE = 1.0  # pixels
+RIM = 0.04  # of the image's longer side
 THINNEST = 0.25  # pixels
 NEAR, AROUND = 2.5, 0.1  # the reach of a neighbourhood: in the rock's own sides, and in the image's
 
@@ -20,13 +21,16 @@ NEAR, AROUND = 2.5, 0.1  # the reach of a neighbourhood: in the rock's own sides
 class Contexts(NamedTuple):
     """Each has a value for each rock."""
 
-    classes: Array
+    kinds: Array
+    """Its class, and its stream in a campaign, in words. Only rocks of one kind are ever alike."""
     size: Floats
     """The logarithm of its side, as a share of the image's longer one, to which a detector scales every image."""
     shape: Floats
     """The logarithm of its width over its height."""
     cut: Floats
     """1 at the image's edge, and otherwise 0."""
+    rim: Floats
+    """1 there too, and falling off within `RIM`."""
     overlap: Floats
     """The share of its box that others cover."""
     nearness: Floats
@@ -37,15 +41,18 @@ class Contexts(NamedTuple):
     """The logarithms of the numbers of rocks: within `NEAR`, within `AROUND`, and in its frame."""
 
     @classmethod
-    def of(cls, rocks: RockSet) -> Contexts:
+    def of(cls, rocks: RockSet, is_campaign: bool) -> Contexts:
         xyxy, image = rocks.rocks.xyxy, rocks.image_sizes
         sides, longer = np.maximum(sides_of(xyxy), THINNEST), image.max(axis=1).astype(np.float64)
         counts = np.bincount(rocks.frame)
+        margins = np.hstack([xyxy[:, :2], image - xyxy[:, 2:]]).min(axis=1)
+        kinds = np.char.add(np.char.add("of the class '", rocks.rocks.classes), "'")
         return cls(
-            rocks.rocks.classes,
+            np.char.add(kinds, np.char.add(" in stream ", rocks.stream.astype(str))) if is_campaign else kinds,
             np.log(np.sqrt(sides.prod(axis=1)) / longer),
             np.log(sides[:, 0] / sides[:, 1]),
-            np.where(np.hstack([xyxy[:, :2], image - xyxy[:, 2:]]).min(axis=1) < AT_THE_EDGE, 1.0, 0.0),
+            np.where(margins < AT_THE_EDGE, 1.0, 0.0),
+            np.exp(-margins / longer / RIM),
             *_crowding(np.ascontiguousarray(xyxy), np.append(0, counts.cumsum()), longer),
             np.log(counts[rocks.frame]),
         )

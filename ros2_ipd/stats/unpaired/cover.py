@@ -11,7 +11,8 @@ from ros2_ipd.arrays import Array, Floats
 from ros2_ipd.stats.unpaired.context import Contexts
 
 FEWEST_ALIKE = 2
-BEYOND_THE_ENDS = 0.03  # of a side; a detector's scores may fall off steeply just past the smallest simulated rock
+SAME_SIZE = 0.04  # of a side; a detector's scores may fall off steeply within a gap in the simulated sizes
+HALF_A_PIXEL, SPACINGS = 0.5, 4.0  # which widen that for small rocks, and for small sets
 MOST_CLASSES_NAMED = 5
 
 
@@ -41,17 +42,17 @@ class Cover(NamedTuple):
 
 def find_cover(real: Contexts, sim: Contexts, image_side: float) -> Cover:
     """Sizes are told in pixels of an image of that longer side."""
-    covered, lacking = np.zeros(len(real.classes), bool), dict[str, int]()
-    names, counts = np.unique(real.classes, return_counts=True)
+    covered, lacking = np.zeros(len(real.kinds), bool), dict[str, int]()
+    names, counts = np.unique(real.kinds, return_counts=True)
     for place, name in enumerate(names[np.argsort(-counts, kind="stable")].tolist()):
-        rows, theirs = np.flatnonzero(real.classes == name), sim.only(sim.classes == name)
-        of_class = "of other classes" if place >= MOST_CLASSES_NAMED else f"of the class {name!r}"
-        if len(theirs.classes) < FEWEST_ALIKE:
-            words = f"{'too few' if len(theirs.classes) or place >= MOST_CLASSES_NAMED else 'nothing'} {of_class}"
+        rows, theirs = np.flatnonzero(real.kinds == name), sim.only(sim.kinds == name)
+        of_class = "of other classes" if place >= MOST_CLASSES_NAMED else name
+        if len(theirs.kinds) < FEWEST_ALIKE:
+            words = f"{'too few' if len(theirs.kinds) or place >= MOST_CLASSES_NAMED else 'nothing'} {of_class}"
             lacking[words] = lacking.get(words, 0) + len(rows)
             continue
         ours = real.only(rows)
-        alike = _has_its_like(ours, theirs, len(AXES))
+        alike = _has_its_like(ours, theirs, len(AXES), image_side)
         covered[rows] = alike
         for words, count in _causes(ours.only(~alike), theirs, image_side):
             if len(names) > 1:
@@ -60,7 +61,7 @@ def find_cover(real: Contexts, sim: Contexts, image_side: float) -> Cover:
     return Cover(covered, dict(sorted(lacking.items(), key=lambda item: -item[1])))
 
 
-def _has_its_like(real: Contexts, sim: Contexts, axes: int) -> Array:
+def _has_its_like(real: Contexts, sim: Contexts, axes: int, image_side: float) -> Array:
     """In the first so many of the `AXES`."""
     ours, theirs = (
         np.column_stack([getattr(each, axis.name) / axis.within for axis in AXES[:axes]]) for each in (real, sim)
@@ -69,16 +70,19 @@ def _has_its_like(real: Contexts, sim: Contexts, axes: int) -> Array:
     distinct, counts = np.unique(theirs, axis=0, return_counts=True)
     tree = KDTree(np.repeat(distinct, np.minimum(counts, FEWEST_ALIKE), axis=0))
     distances, _ = tree.query(ours, [FEWEST_ALIKE], p=math.inf, distance_upper_bound=1)
-    in_range = (real.size >= sim.size.min() - BEYOND_THE_ENDS) & (real.size <= sim.size.max() + BEYOND_THE_ENDS)
-    return np.asarray(np.isfinite(np.ravel(distances)) & in_range)
+    sizes = np.unique(sim.size)
+    after = np.searchsorted(sizes, real.size)
+    apart = np.abs(sizes.take([after - 1, after], mode="clip") - real.size).min(axis=0)
+    slack = np.maximum(max(SAME_SIZE, SPACINGS / len(sim.size)), HALF_A_PIXEL / (np.exp(real.size) * image_side))
+    return np.asarray(np.isfinite(np.ravel(distances)) & (apart <= slack))
 
 
 def _causes(real: Contexts, sim: Contexts, image_side: float) -> Iterator[tuple[str, int]]:
     """Each rock goes under the first axis that leaves it without its like."""
     for place, axis in enumerate(AXES):
-        if not len(real.classes):
+        if not len(real.kinds):
             return
-        alike = _has_its_like(real, sim, place + 1)
+        alike = _has_its_like(real, sim, place + 1, image_side)
         ours, theirs = getattr(real, axis.name)[~alike], getattr(sim, axis.name)
         is_lower = ours < (0.5 if axis.name == "cut" else np.median(theirs))
         for own, words, end in ((ours[is_lower], axis.lower, "under"), (ours[~is_lower], axis.higher, "over")):

@@ -29,11 +29,11 @@ from ros2_ipd.table import CONFIDENCES, ScoredFrame
 CHECKS: dict[CheckName, Callable[[checks.Case, float], Finding]] = {
     "coverage": checks.coverage,
     "look": checks.look,
+    "stretches": checks.stretches,
     "classes": checks.classes,
     "false_detections": checks.false_detections,
     "scores": checks.scores,
 }
-NEEDS_TWINS = Finding(Status.NOT_APPLICABLE, "It needs twins.")
 PLOTTED_STEPS = 100
 LEAST_WEIGHT = 0.25  # of a group's simulated rocks, against the share of the real ones that it has
 
@@ -66,15 +66,8 @@ def judge_unpaired(tally: Tally, frames: Sequence[ScoredFrame], terms: Terms) ->
     blocks = min(real.block_count, sim.block_count)
     amount = Amount(min(real.frames, sim.frames), blocks, bias_margin)
     verdict, text = verdict_of(withheld, gap, findings, amount)
-    by_confidence = []
-    for column in columns_to_sweep((real.rocks, sim.rocks), terms.confidence):
-        own = gap
-        if any((side.rocks.sweep[:, column] != side.rocks.score).any() for side in (real, sim)):
-            own, _ = measure_gap(sets.at_confidence(column), comparison, terms)
-        at, _ = verdict_of(withheld, own, findings, amount)
-        by_confidence.append(
-            AtConfidence(CONFIDENCES[column], at, own.raw.ipd, own.raw.interval, own.least.noise_floor)
-        )
+    columns = columns_to_sweep((real.rocks, sim.rocks), terms.confidence)
+    by_confidence = [_at_confidence(column, case, findings, terms, amount) for column in columns]
     curves = {
         "real": cdf(real.rocks.score[comparison.chosen], None, PLOTTED_STEPS),
         "sim": cdf(sim.rocks.score, None, PLOTTED_STEPS),
@@ -87,7 +80,7 @@ def judge_unpaired(tally: Tally, frames: Sequence[ScoredFrame], terms: Terms) ->
         summary,
         verdict,
         text,
-        {name: findings.get(name, NEEDS_TWINS) for name in CHECK_NAMES},
+        {name: findings.get(name, checks.NEEDS_TWINS) for name in CHECK_NAMES},
         advice_of(findings),
         gap,
         label_error,
@@ -99,8 +92,22 @@ def judge_unpaired(tally: Tally, frames: Sequence[ScoredFrame], terms: Terms) ->
     )
 
 
+def _at_confidence(
+    column: int, case: checks.Case, findings: dict[CheckName, Finding], terms: Terms, amount: Amount
+) -> AtConfidence:
+    sets, comparison, gap = case.sets, case.comparison, case.gap
+    if any((side.rocks.sweep[:, column] != side.rocks.score).any() for side in (sets.real, sets.sim)):
+        sets = sets.at_confidence(column)
+        if not sets.cover.rows.any():
+            return AtConfidence(CONFIDENCES[column], Verdict.WITHHELD, None, None, None)
+        comparison = comparison if sets.cover is case.sets.cover else Comparison(sets, sets.cover.rows)
+        gap, _ = measure_gap(sets, comparison, terms)
+    verdict, _ = verdict_of(_why_withheld(case.tally, sets) or _why_hollow(sets, comparison), gap, findings, amount)
+    return AtConfidence(CONFIDENCES[column], verdict, gap.raw.ipd, gap.raw.interval, gap.least.noise_floor)
+
+
 def _without_figures(verdict: Verdict, text: str, why: str, figures: Unpaired) -> Judgement:
-    findings = {name: Finding(Status.UNDECIDED, why) if name in CHECKS else NEEDS_TWINS for name in CHECK_NAMES}
+    findings = {name: Finding(Status.UNDECIDED, why) if name in CHECKS else checks.NEEDS_TWINS for name in CHECK_NAMES}
     withheld = why if verdict is Verdict.WITHHELD else ""
     return Judgement(Summary(), verdict, text, findings, [], withheld_because=withheld, unpaired=figures, breakdown={})
 

@@ -26,6 +26,7 @@ class RockSet:
         self.block = self.frame_block[self.frame]
         self.block_count = int(self.frame_block.max(initial=-1)) + 1
         self.image_sizes = np.reshape([frame.real_size for frame in evidence.frames], (-1, 2))[self.frame]
+        self.stream = np.array([frame.stream for frame in evidence.frames], np.int64)[self.frame]
         """By rock, as `frame` and `block` are. The rest are by frame."""
         self.false_detections = evidence.by_frame(~evidence.real.labelled)
         looks = np.reshape([frame.look for frame in evidence.frames], (-1, len(Look._fields)))

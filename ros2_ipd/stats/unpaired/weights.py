@@ -18,6 +18,7 @@ SCALES = {
     "size": 0.15,
     "shape": 0.4,
     "cut": 0.1,
+    "rim": 0.4,
     "overlap": 0.2,
     "nearness": 0.2,
     "near": 0.5,
@@ -37,7 +38,7 @@ class Weighting:
 
     def __init__(self, real: Contexts, sim: Contexts) -> None:
         self._base = _by_neighbours(real, sim)
-        self.real_basis, self.sim_basis = np.split(basis_of(real, sim), [len(real.classes)])
+        self.real_basis, self.sim_basis = np.split(basis_of(real, sim), [len(real.kinds)])
         self._ridge = np.diag(np.append(0, np.full(self.sim_basis.shape[1] - 1, SHRINKAGE * (self._base**2).sum())))
         self._weighted = self._base[:, None] * self.sim_basis
         factors = self._calibrate(self._weighted.T @ self.sim_basis, self.real_basis.mean(axis=0))
@@ -86,8 +87,8 @@ def basis_of(real: Contexts, sim: Contexts) -> Floats:
             ((values[:, None] - places[:-1]) / np.maximum(np.diff(places), SCALES[name] / 4)).clip(lower, upper)
         )
 
-    names, counts = np.unique(real.classes, return_counts=True)
-    classes = (both.classes[:, None] == names[np.argsort(-counts, kind="stable")[1:MOST_CLASSES]]).astype(np.float64)
+    names, counts = np.unique(real.kinds, return_counts=True)
+    classes = (both.kinds[:, None] == names[np.argsort(-counts, kind="stable")[1:MOST_CLASSES]]).astype(np.float64)
     smooth = [ramps(name, OTHER_KNOTS) for name in SCALES if name not in ("size", "cut")]
     crossed = np.column_stack([both.cut, classes, both.overlap, both.nearness, both.near])
     by_size = crossed[:, :, None] * ramps("size", CROSSED_KNOTS)[:, None]
@@ -96,25 +97,25 @@ def basis_of(real: Contexts, sim: Contexts) -> Floats:
 
 
 def nearest_alike(asking: Contexts, others: Contexts, count: int) -> Iterator[tuple[Ints, Ints, Floats]]:
-    """For each class: its `asking` rows, the rows of the nearest of the `others` to each, and how far those are."""
+    """For each kind: its `asking` rows, the rows of the nearest of the `others` to each, and how far those are."""
     rng = np.random.default_rng(7)
     ours, theirs = (
         np.column_stack([getattr(each, name) / scale for name, scale in SCALES.items()]) for each in (asking, others)
     )
     for points in (ours, theirs):
         points[:, 0] += JITTER * rng.uniform(-1, 1, len(points))
-    for name in np.intersect1d(asking.classes, others.classes):
-        own, rows = np.flatnonzero(asking.classes == name), np.flatnonzero(others.classes == name)
+    for name in np.intersect1d(asking.kinds, others.kinds):
+        own, rows = np.flatnonzero(asking.kinds == name), np.flatnonzero(others.kinds == name)
         places = list(range(1, min(count, len(rows)) + 1))
         distances, nearest = map(np.asarray, KDTree(theirs[rows]).query(ours[own], places, eps=0.5))
         yield own, rows[nearest], distances
 
 
 def _by_neighbours(real: Contexts, sim: Contexts) -> Floats:
-    weights, ratio = np.zeros(len(sim.classes)), len(sim.classes) / len(real.classes)
+    weights, ratio = np.zeros(len(sim.kinds)), len(sim.kinds) / len(real.kinds)
     for _, nearest, distances in nearest_alike(
         real, sim, int(np.clip(NEIGHBOURS * ratio, NEIGHBOURS, MOST_NEIGHBOURS))
     ):
         shares = np.exp((distances[:, :1] ** 2 - distances**2) / 2)
         weights += np.bincount(nearest.ravel(), (shares / shares.sum(axis=1, keepdims=True)).ravel(), len(weights))
-    return weights / len(real.classes)
+    return weights / len(real.kinds)
