@@ -27,6 +27,8 @@ class Boxes:
     """(n,) strings that name the objects; empty where the source gives none."""
     outlines: Array | None = None
     """(n,): an `Outline` for each box that has one, and None for the others."""
+    remarks: Sequence[str] = ()
+    """From a reader, once for each box that it left out or had to interpret. Each follows a count in a note."""
 
     @classmethod
     def of(

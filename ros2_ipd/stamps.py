@@ -9,6 +9,7 @@ from ros2_ipd.arrays import Ints
 SECOND = 10**9
 JUMP = SECOND // 2  # a stamp further back than this starts the clock anew; a nearer one is out of order
 _IN_NAME = re.compile(r"(?<!\d)(?:(\d{10})[_.-]?|(\d{1,9})\.)(\d{9})(?!\d)")
+_FEWER_DECIMALS = re.compile(r"(?<![\d.])(\d{10})(?:\.(\d{1,8})|[_-](\d{6})(?=_[a-z]+\.rf\.))(?!\d)")  # as TUM's
 
 
 def stamp_name(stamp: int) -> str:
@@ -20,6 +21,8 @@ def stamp_in(name: str) -> int | None:
     """The stamp in a file stem, whatever a labelling tool has put around it."""
     found = _IN_NAME.search(name)
     stamp = int(found[1] or found[2]) * SECOND + int(found[3]) if found else None
+    if not found and (found := _FEWER_DECIMALS.search(name)):
+        stamp = int(found[1]) * SECOND + int((found[2] or found[3]).ljust(9, "0"))
     return stamp if stamp is not None and stamp < 2**62 else None
 
 

@@ -44,6 +44,7 @@ def samples():
 @pytest.fixture(autouse=True)
 def _own_ros_home(tmp_path, monkeypatch):
     monkeypatch.setenv("ROS_HOME", str(tmp_path / "ros_home"))
+    monkeypatch.chdir(tmp_path)  # where `ipd check` leaves its contact sheet
 
 
 class Outcome(NamedTuple):

@@ -18,7 +18,7 @@ def camera_from(calibration: Calibration, pose: Floats, rectified: bool = False)
     lens = None
     if rectified:
         matrix = np.reshape(calibration.p, (3, 4))
-        pose = pose @ _rectified_in_raw(matrix, np.reshape(calibration.r, (3, 3)))
+        pose = pose @ _rectified_in_raw(calibration.baseline, np.reshape(calibration.r, (3, 3)))
     else:
         matrix = np.reshape(calibration.k, (3, 3))
         lens = Lens.of(calibration.distortion_model, calibration.d)
@@ -58,12 +58,9 @@ def for_size(calibration: Calibration, size: Size, source: str) -> Calibration:
     return calibration.model_copy(update={"width": size[0], "height": size[1], "roi": (0, 0, 0, 0), **matrices})
 
 
-def _rectified_in_raw(projection: Floats, rectification: Floats) -> Floats:
+def _rectified_in_raw(baseline: tuple[float, float, float], rectification: Floats) -> Floats:
     """The 4x4 pose of the rectified camera in the frame that CameraInfo names."""
     rotation = rectification.T if rectification.any() else np.eye(3)
-    # The second camera of a stereo pair has the first one's frame, and its baseline in P.
-    fx, fy, tx, ty = projection[0, 0], projection[1, 1], projection[0, 3], projection[1, 3]
-    baseline = [-tx / (fx or 1), -ty / (fy or 1), 0]  # `Camera` refuses a focal length of 0
     pose = np.eye(4)
     pose[:3, :3], pose[:3, 3] = rotation, rotation @ baseline
     return pose

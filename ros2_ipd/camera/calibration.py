@@ -1,15 +1,18 @@
-"""A camera's calibration, from a CameraInfo message or from the YAML that camera_calibration writes."""
+"""A camera's calibration, from a CameraInfo message or from the YAML that camera_calibration or OpenCV writes."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from ros2_ipd.camera.opencv_calibration import is_from_opencv, read_opencv_calibration
 from ros2_ipd.errors import IpdError
 from ros2_ipd.files import read_yaml
 from ros2_ipd.settings.base import explain
 
+SECOND_CAMERA = re.compile(r"(?<![a-z])right|infra2|(?<![a-z])ir2", re.IGNORECASE)  # in the name of its frame
 _IN_YAML = {"k": "camera_matrix", "d": "distortion_coefficients", "r": "rectification_matrix", "p": "projection_matrix"}
 
 
@@ -29,6 +32,17 @@ class Calibration(BaseModel):
     roi: tuple[int, int, int, int] = (0, 0, 0, 0)
     """x, y, width and height."""
 
+    @property
+    def baseline(self) -> tuple[float, float, float]:
+        """Where the rectified camera lies in the frame of a stereo pair's first one, which CameraInfo is to name."""
+        return -self.p[3] / (self.p[0] or 1), -self.p[7] / (self.p[5] or 1), 0.0  # `Camera` refuses a focal length of 0
+
+    def without_baseline(self) -> "Calibration":
+        """For a second camera that has a frame of its own, as many drivers give it."""
+        return self.model_copy(
+            update={"p": tuple(0.0 if place in (3, 7) else each for place, each in enumerate(self.p))}
+        )
+
 
 def decode_calibration(message: Any, source: str) -> Calibration:
     """ROS 1 names the matrices in capitals."""
@@ -39,11 +53,12 @@ def decode_calibration(message: Any, source: str) -> Calibration:
         "roi": (roi.x_offset, roi.y_offset, roi.width, roi.height),
     }
     fields |= {name: getattr(message, name) for name in ("width", "height", "distortion_model")}
-    return _checked({**matrices, **fields}, source)
+    calibration = _checked({**matrices, **fields}, source)
+    return calibration.without_baseline() if SECOND_CAMERA.search(message.header.frame_id) else calibration
 
 
 def read_calibration(path: Path) -> Calibration:
-    content = read_yaml(path)
+    content = read_opencv_calibration(path) if is_from_opencv(path.read_bytes()) else read_yaml(path)
     missing = [key for key in ("image_width", "image_height", "camera_matrix") if key not in content]
     if missing:
         raise IpdError(f"{path} is no ROS camera calibration: it lacks {', '.join(missing)}.")

@@ -58,6 +58,11 @@ class FrameTree:
         shared = next((name for name in ours if name in theirs), None)
         return None if shared is None else np.linalg.inv(theirs[shared]) @ ours[shared]
 
+    def has_frame_at(self, place: Floats, frame: str, within: float) -> bool:
+        """Whether some fixed frame lies at that `place` in `frame`."""
+        poses = (self.pose(other, frame, 0) for other in self._fixed)
+        return any(pose is not None and np.linalg.norm(pose[:3, 3] - place) < within for pose in poses)
+
     def _ancestors(self, frame: str, stamp: int) -> dict[str, Floats]:
         """The frame's pose in itself and in each ancestor that can be reached."""
         poses: dict[str, Floats] = {frame: np.eye(4)}

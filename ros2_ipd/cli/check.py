@@ -1,4 +1,4 @@
-"""ipd check [BAG]"""
+"""ipd check [SOURCE...]"""
 
 import json
 from dataclasses import asdict
@@ -9,20 +9,23 @@ from tyro.conf import Positional
 
 from ros2_ipd.cli.outcome import JsonOption
 from ros2_ipd.cli.repeatable import RecordingOptions
+from ros2_ipd.settings.scoring import CONTACT_SHEET
 
 
 class Options(JsonOption, RecordingOptions):
     sources: Positional[list[Path]] = Field(
-        [], description="One bag, or a real and a simulated one. Default: live topics."
+        [], description="Folders or bags, as for `ipd score`. Default: live topics."
     )
+    out: Path = Field(Path(CONTACT_SHEET), description="Where to write the contact sheet: a .jpg, a .png or a folder.")
     seconds: float = Field(5.0, gt=0, le=600, description="How long to listen to live topics.")
 
 
 def run(options: Options) -> int:
-    from ros2_ipd.scoring.checkup import check_recordings
-
     if options.sources:
-        checkup = check_recordings(options.sources, options)
+        from ros2_ipd.run.rehearsal import check_recordings
+
+        is_picture = options.out.suffix.lower() in (".jpg", ".jpeg", ".png")
+        checkup = check_recordings(options.sources, options, options.out if is_picture else options.out / CONTACT_SHEET)
     else:
         from ros2_ipd.nodes.installed import require_ros
 

@@ -10,7 +10,7 @@ from ros2_ipd.settings.rendering import FoldSettings
 
 class Options(FoldSettings):
     folder: Positional[Path] = Field(
-        description="depth/ (.npy, .tif or 16-bit .png), and if any, images/ and camera.yaml."
+        description="depth/ (.npy, .exr, .tif or 16-bit .png), and if any, images/ and camera.yaml."
     )
     out: Path = Field(description="Folder for the data set. Run again to carry on.")
 
@@ -19,6 +19,6 @@ def run(options: Options) -> int:
     from ros2_ipd.datasets.folded_set import fold_folder
     from ros2_ipd.datasets.frame_files import bundle_files
 
-    fold_folder(options.folder, options.out, options.factor, options.along_rays)
+    fold_folder(options.folder, options.out, options)
     print(f"{options.out} holds {len(bundle_files(options.out))} frames.")
     return 0

@@ -17,7 +17,9 @@ class Options(Effects, Sun, SimulatorSettings, BundleSettings):
     scene: str = Field(
         "lunar", description="A scene YAML, a mesh, a folder of meshes, an SDF world, lunar, lunar:SEED or cubes."
     )
-    count: int | None = Field(None, ge=1, description="Frames. Default: 100, or all that --poses or cubes has.")
+    count: int | None = Field(
+        None, ge=1, le=200_000, description="Frames. Default: 100, or all that --poses or cubes has."
+    )
     width: int = Field(640, ge=1, description="Pixels. cubes is this wide and this high.")
     height: int = Field(480, ge=1, description="Pixels.")
     camera: Path | None = Field(None, description="A ROS calibration YAML, in place of --width and --height.")
@@ -31,7 +33,7 @@ def run(options: Options) -> int:
     from ros2_ipd.camera.calibrated import camera_from
     from ros2_ipd.camera.calibration import read_calibration
     from ros2_ipd.camera.pinhole import Camera
-    from ros2_ipd.camera.poses import read_poses
+    from ros2_ipd.camera.pose_files import read_poses
     from ros2_ipd.datasets.data_set import claim_folder, write_missing_frames
     from ros2_ipd.datasets.frame_files import bundle_files
     from ros2_ipd.datasets.recipe import Recipe

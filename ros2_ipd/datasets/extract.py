@@ -13,7 +13,8 @@ from tqdm import tqdm
 from ros2_ipd.arrays import Array, Floats, size_of
 from ros2_ipd.boxes import Boxes
 from ros2_ipd.camera.calibration import format_calibration
-from ros2_ipd.camera.poses import Poses, format_poses
+from ros2_ipd.camera.pose_files import format_poses
+from ros2_ipd.camera.poses import Poses
 from ros2_ipd.detect.detector import Detector
 from ros2_ipd.errors import FrameError, IpdError
 from ros2_ipd.files import replacing, write_whole

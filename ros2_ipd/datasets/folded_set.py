@@ -1,5 +1,6 @@
 """A data set from a folder of another simulator's high-resolution depth."""
 
+import logging
 from functools import partial
 from pathlib import Path
 
@@ -10,60 +11,56 @@ from ros2_ipd.camera.calibrated import camera_from
 from ros2_ipd.camera.calibration import read_calibration
 from ros2_ipd.camera.pinhole import Camera
 from ros2_ipd.datasets.data_set import PlannedFrame, claim_folder, write_missing_frames
+from ros2_ipd.datasets.depth_files import find_frames, read_depth
 from ros2_ipd.datasets.folding import fold_frame
 from ros2_ipd.datasets.frame_files import CAMERA, FrameFiles, bundle_path, encode_frame, image_path
 from ros2_ipd.datasets.recipe import Input, Recipe
 from ros2_ipd.errors import IpdError
 from ros2_ipd.fingerprint import file_fingerprint, fingerprint
-from ros2_ipd.sources.images import SUFFIXES, decompress, read_image
+from ros2_ipd.settings.rendering import FoldSettings
+from ros2_ipd.sources.images import read_image
+from ros2_ipd.text import printable
 
-DEPTH_SUFFIXES = (".npy", ".png", ".tif", ".tiff")
+logger = logging.getLogger(__name__)
 
 
-def fold_folder(folder: Path, out: Path, factor: int, along_rays: bool) -> None:
-    """Fold each file of `folder`/depth that `out` lacks."""
-    depths = _files_by_stem(folder / "depth", DEPTH_SUFFIXES)
-    if not depths:
-        raise IpdError(f"{folder / 'depth'} holds no .npy, .tif or .png depth images.")
-    images = _files_by_stem(folder / "images", tuple(SUFFIXES))
-
+def fold_folder(folder: Path, out: Path, settings: FoldSettings) -> None:
+    """Fold each of `folder`'s depth files that `out` lacks."""
+    found, warnings = find_frames(folder, settings.along_rays), set[str]()
     camera = None
     inputs, file_inputs = {}, {}
     if (folder / CAMERA).exists():
         calibration = read_calibration(folder / CAMERA)
         camera = camera_from(calibration, np.eye(4))
         file_inputs[CAMERA] = Input(str(folder / CAMERA), fingerprint([calibration.model_dump_json()]))
-        if along_rays:  # only then do the bundles depend on it
+        if settings.along_rays:  # only then do the bundles depend on it
             inputs["camera"] = file_inputs[CAMERA]
 
     frames = []
-    for name, depth in tqdm(depths.items(), "Reading", unit="frame", disable=None, leave=False):
+    for name, (depth, image) in tqdm(found.items(), "Reading", unit="frame", disable=None, leave=False):
         sources = {bundle_path(name): depth}
-        if name in images:
-            sources[image_path(name)] = images[name]
+        if image:
+            sources[image_path(name)] = image
         file_inputs |= {path: Input(str(file), file_fingerprint(file)) for path, file in sources.items()}
-        make = partial(_fold, depth, images.get(name), camera, factor, along_rays)
+        make = partial(_fold, depth, image, camera, settings, warnings)
         frames.append(PlannedFrame(name, make, [*sources, CAMERA] if camera else [*sources]))
 
-    settings = {"factor": factor, "along_rays": along_rays}
-    claim_folder(out, Recipe(settings, {"folder": str(folder)}, inputs, file_inputs), frames)
+    defaults = {name: field.default for name, field in FoldSettings.model_fields.items()}
+    recipe = Recipe(
+        settings.model_dump(include=set(defaults)), {"folder": str(folder)}, inputs, file_inputs, defaults=defaults
+    )
+    claim_folder(out, recipe, frames)
     write_missing_frames(out, frames, "Folding")
 
 
-def _files_by_stem(folder: Path, suffixes: tuple[str, ...]) -> dict[str, Path]:
-    """Of two files with one stem, the first by name."""
-    files: dict[str, Path] = {}
-    for file in sorted(folder.glob("[!.]*")):
-        if file.suffix.lower() in suffixes:
-            files.setdefault(file.stem, file)
-    return files
-
-
-def _fold(file: Path, image: Path | None, camera: Camera | None, factor: int, along_rays: bool) -> FrameFiles:
+def _fold(
+    file: Path, image: Path | None, camera: Camera | None, settings: FoldSettings, warned: set[str]
+) -> FrameFiles:
     try:
-        is_array = file.suffix.lower() == ".npy"
-        depth = np.load(file, mmap_mode="r") if is_array else decompress(file.read_bytes(), "It")
-        colour = read_image(image) if image else None
-        return encode_frame(file.stem, fold_frame(depth, colour, camera, factor, along_rays))
+        frame = fold_frame(read_depth(file), read_image(image) if image else None, camera, settings)
     except (IpdError, ValueError, EOFError) as error:
         raise IpdError(f"{file}: {error}") from None
+    if frame.warning and frame.warning not in warned:
+        warned.add(frame.warning)
+        logger.warning(printable(f"{file}: {frame.warning}"))
+    return encode_frame(file.stem, frame)

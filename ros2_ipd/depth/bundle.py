@@ -42,7 +42,7 @@ class DepthBundle:
     ) -> DepthBundle:
         """Fold an (H * factor, W * factor) depth image: floats in metres, or uint16 in millimetres.
 
-        0, negative values, NaN and infinity mean no return. If it holds the distance along each ray,
+        0, negative values, NaN, infinity and 65535 mm mean no return. If it holds the distance along each ray,
         give its own fx, fy, cx and cy as `along_rays`.
         """
         grid = np.asarray(depth)
@@ -60,6 +60,8 @@ class DepthBundle:
         for top in range(0, len(grid), rows):
             with np.errstate(all="ignore"):
                 inverse = np.divide(units_per_metre, grid[top : top + rows], dtype=np.float32, order="C")
+            if grid.dtype.kind != "f":
+                inverse[grid[top : top + rows] == np.iinfo(np.uint16).max] = 0
             has_code = (inverse >= INVERSE[-1]) & (inverse <= 1 / NEAREST)
             inverse[~has_code] = 0
             if along_rays is not None:

@@ -12,6 +12,7 @@ from ros2_ipd.camera.tf import FrameTree, mount_matrix
 from ros2_ipd.settings.nodes import ViewSettings
 
 MOST_WAITING = 200  # stamps whose pose has not come
+SAME_PLACE = 0.15  # of a baseline
 POSE, WORLD = "pose", "world"  # the frames of a pose topic
 
 
@@ -44,6 +45,15 @@ class CameraTracker:
             if (pose := self.tree.pose(*frames, stamp)) is not None:
                 while self.waiting.popleft() != stamp:
                     pass
-                camera = camera_from(self.calibration, pose @ self._mount, self._settings.rectified)
+                camera = camera_from(self._as_mounted(self.calibration), pose @ self._mount, self._settings.rectified)
                 cameras.append(replace(camera, stamp=stamp))
         return cameras
+
+    def _as_mounted(self, calibration: Calibration) -> Calibration:
+        """A frame that has another one baseline before it, and none after, is the second camera's own."""
+        baseline = np.array(calibration.baseline)
+        if not (baseline.any() and self._settings.rectified):
+            return calibration
+        within = SAME_PLACE * float(np.linalg.norm(baseline))
+        before, after = (self.tree.has_frame_at(way * baseline, self.frame_id, within) for way in (-1, 1))
+        return calibration.without_baseline() if before and not after else calibration

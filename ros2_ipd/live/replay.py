@@ -69,7 +69,11 @@ class Replay:
             graph_id=settings.graph_id,
             spec=Spec(streams=[describe_stream(plan) for plan in self.plans], simulator=simulator),
             skipped=sum((plan.skipped for plan in self.plans), Counter[Skip]()),
-            notes=[note for plan in self.plans for note in plan.notes],
+            notes=[
+                note
+                for plan, survey in zip(self.plans, self._surveys, strict=True)
+                for note in plan.notes + survey.notes
+            ],
             doubts=[doubt for survey in self._surveys for doubt in survey.doubts],
         )
         self._heard = threading.Condition()

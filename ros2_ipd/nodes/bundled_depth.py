@@ -21,7 +21,7 @@ from ros2_ipd.nodes.follower import CameraFollower
 from ros2_ipd.nodes.inlet import Inlet
 from ros2_ipd.nodes.shell import HISTORY, TICK, IpdNode, main
 from ros2_ipd.settings.nodes import DepthSettings
-from ros2_ipd.settings.rendering import Effects, Sun
+from ros2_ipd.settings.rendering import Effects, FoldSettings, Sun
 from ros2_ipd.simulators.twin import Twin
 from ros2_ipd.sources.bags.messages import IMAGE_TYPES, INFO_TYPES, Topic
 from ros2_ipd.sources.images import decode_image, raw_pixels
@@ -38,7 +38,9 @@ class BundledDepth(IpdNode[DepthSettings]):
         settings = self.settings
         if not (settings.scene or settings.supersampled_depth):
             raise IpdError("bundled_depth needs a scene to render, or a supersampled_depth topic to fold.")
-        fold_frame(np.ones((settings.factor,) * 2, np.float32), None, None, settings.factor, False)  # compiles it
+        fold_frame(
+            np.ones((settings.factor,) * 2, np.float32), None, None, FoldSettings(factor=settings.factor)
+        )  # compiles it
         self._twin = None if settings.supersampled_depth else Twin(settings.model_copy(update={"colour": True}))
         if self._twin:
             self._twin.warm_up()
@@ -103,7 +105,9 @@ class BundledDepth(IpdNode[DepthSettings]):
                 decode_calibration(info[0].decode(info[1]), info[0].name), np.eye(4), settings.rectified
             )
         colour = decode_image(image[0].decode(image[1]), image[0].name) if image else None
-        frame = fold_frame(raw_pixels(message, depth[0].name), colour, camera, settings.factor, settings.along_rays)
+        frame = fold_frame(raw_pixels(message, depth[0].name), colour, camera, settings)
+        if frame.warning:
+            self.warn(frame.warning)
         self._publish(frame, convert.header(convert.stamp_of(message), message.header.frame_id))
 
     def _render(self, camera: Camera) -> None:

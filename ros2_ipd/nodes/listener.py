@@ -9,8 +9,9 @@ from ros2_ipd.nodes.shell import TICK, IpdNode, spin
 from ros2_ipd.scoring.checkup import OF_INTEREST, Checkup, Observation
 from ros2_ipd.settings.base import Settings
 from ros2_ipd.settings.scoring import Key, StreamSettings
+from ros2_ipd.skips import SkippedFrame
 from ros2_ipd.sources.bags.messages import TYPES, Topic
-from ros2_ipd.sources.capture import FramePair, Message
+from ros2_ipd.sources.capture import Message
 from ros2_ipd.sources.live import Outcomes, Synchronizer
 from ros2_ipd.sources.topic_watch import TopicWatch
 
@@ -42,7 +43,7 @@ class Listener(IpdNode[Settings]):
             self._count(self._synchronizer.add(*key, message))
 
     def _count(self, outcomes: Outcomes) -> None:
-        self._whole += sum(isinstance(outcome, FramePair) for outcome in outcomes)
+        self._whole += sum(not isinstance(outcome, SkippedFrame) for outcome in outcomes)
 
     def _tick(self) -> None:
         for name, (kind, *_) in self.get_topic_names_and_types():
@@ -55,6 +56,10 @@ class Listener(IpdNode[Settings]):
     def close(self) -> None:
         for _, observation in sorted(self._seen.items()):
             observation.report_to(self.checkup)
+        inputs = (self._seen[inlet.name] for inlet in self._inputs.values() if inlet.name in self._seen)
+        if faults := [observation.fault for observation in inputs if observation.fault]:
+            self.checkup.problems += faults
+            return
         if self._whole > 1:
             self.checkup.outlook = f"{self._whole} frames could have been scored."
             return

@@ -75,7 +75,7 @@ class Player(IpdNode[PlayerSettings]):
         calibration, poses = self._camera.calibration, self._camera.poses
         if calibration:
             self._outlets["real", "info"].publish(
-                convert.info_message(calibration, convert.header(frame.stamp, frame.name))
+                convert.info_message(calibration, convert.header(frame.stamp, "camera"))
             )
         row = poses.at(frame.stamp) if poses else None
         assert row is not None  # the plan has left out the frames that have no pose

@@ -33,6 +33,8 @@ def describe_method(scorer: FrameScorer, settings: StreamSettings) -> Method:
         labels=settings.labels,
         effects=scorer.effects.model_dump() if scorer.effects else None,
         classes=printable(settings.classes),
+        real_classes=printable(settings.real_classes),
+        sim_classes=printable(settings.sim_classes),
         real_bits=bits.get("real"),
         sim_bits=bits.get("sim"),
         tolerance=settings.tolerance,

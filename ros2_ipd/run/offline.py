@@ -112,7 +112,7 @@ def _begin(
     if not run.checkpoint.frames:
         for plan, survey in zip(plans, surveys, strict=True):
             run.tally.skipped.update(plan.skipped)
-            run.tally.note(plan.notes + scorer.panel.notes, survey.doubts + scorer.doubts)
+            run.tally.note(plan.notes + survey.notes + scorer.panel.notes, survey.doubts + scorer.doubts)
     run.partial = True
     return run
 

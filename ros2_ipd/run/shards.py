@@ -28,11 +28,13 @@ class Shard:
     stop: int
 
 
-def score_shard(shard: Shard, plan: Plan, scorer: FrameScorer, strict: bool) -> Iterator[ScoredFrame | SkippedFrame]:
+def score_shard(
+    shard: Shard, plan: Plan, scorer: FrameScorer, strict: bool, detect: bool = True
+) -> Iterator[ScoredFrame | SkippedFrame]:
     """The frames before the shard are paired too, so that its first ones have their history."""
     scorer.begin(shard.survey)
     scorer.prime([step for step in plan.steps[: shard.start] if isinstance(step, FramePair)][-HISTORY_FRAMES:])
-    for outcome in scorer.score_all(plan.steps[shard.start : shard.stop]):
+    for outcome in scorer.score_all(plan.steps[shard.start : shard.stop], detect):
         if not isinstance(outcome, FrameError):
             yield outcome.frame
         elif strict and outcome.mendable:

@@ -75,6 +75,8 @@ class Method(Model):
     effects: dict[str, float] | None = None
     """None for no effects."""
     classes: str = ""
+    real_classes: str = ""
+    sim_classes: str = ""
     real_bits: int | None = None
     sim_bits: int | None = None
     tolerance: float
@@ -194,6 +196,8 @@ class Spec(Record):
             yield from (_Term(name, scope, getattr(method, name)) for name, scope in _METHOD_SCOPES.items())
             yield _Term("effects", Scope.SIM, Effects(**method.effects).model_dump() if method.effects else "none")
             yield _Term("classes", Scope.REAL, repr(method.classes))
+            yield _Term("real_classes", Scope.REAL, repr(method.real_classes))
+            yield _Term("sim_classes", Scope.SIM, repr(method.sim_classes))
             further = [task.identity for task in method.tasks[1:]]
             yield _Term("the list of further tasks", Scope.FURTHER, further, ", ".join(further) or "empty")
         yield _Term("the number of streams", Scope.REAL, len(self.streams) or None)

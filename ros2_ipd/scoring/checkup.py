@@ -1,25 +1,19 @@
 """Can these topics be scored, and if not, what should change?"""
 
 from array import array
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from ros2_ipd.errors import FrameError, IpdError
-from ros2_ipd.scoring.survey import survey_plans
-from ros2_ipd.settings.scoring import RecordingSettings
-from ros2_ipd.skips import Skip, describe_skips
+from ros2_ipd.errors import FrameError
 from ros2_ipd.sources.bags.bag import Bag
 from ros2_ipd.sources.bags.messages import BOX_TYPES, IMAGE_TYPES, INFO_TYPES, POSE_TYPES, Topic
 from ros2_ipd.sources.bags.parts import bag_files
-from ros2_ipd.sources.bit_depth import bits_for, peak_of, scale_doubt
+from ros2_ipd.sources.bit_depth import bits_for, peak_of
 from ros2_ipd.sources.images import decode_image
 from ros2_ipd.sources.labels.vision_msgs import decode_boxes
-from ros2_ipd.sources.lost import LostFrame
-from ros2_ipd.sources.plan import plan_sources
 from ros2_ipd.stamps import SECOND, laps
 from ros2_ipd.text import printable
 
@@ -49,6 +43,7 @@ class Checkup:
     problems: list[str] = field(default_factory=list)
     """What stands in the way of scoring."""
     outlook: str = ""
+    contact_sheet: str = ""
 
     def text(self) -> str:
         lines = []
@@ -62,7 +57,11 @@ class Checkup:
             facts.append("" if topic.first_stamp is None else f"stamps from {topic.first_stamp:.3f} s")
             lines += [f"{topic.name} ({topic.type})", f"    {', '.join(filter(None, facts))}"]
         lines += ["", *(f"Advice: {line}" for line in self.advice), *(f"Problem: {line}" for line in self.problems)]
-        return printable("\n".join([*lines, self.outlook]).strip())
+        return printable(
+            "\n".join(
+                [*lines, self.outlook, self.contact_sheet and f"Look at the labels in {self.contact_sheet}."]
+            ).strip()
+        )
 
 
 class Observation:
@@ -72,6 +71,11 @@ class Observation:
         self.topic = topic
         self._stamps, self._times = array("q"), array("q")
         self._content, self._fault, self._size = "", "", 0
+
+    @property
+    def fault(self) -> str:
+        """Why none of its first messages could be read, if none could."""
+        return "" if self._content else self._fault
 
     def add(self, time: int, data: bytes) -> None:
         self._stamps.append(self.topic.stamp(data) if self.topic.type in OF_INTEREST else 0)
@@ -124,8 +128,8 @@ class Observation:
         return ""
 
 
-def check_recordings(sources: Sequence[Path], settings: RecordingSettings) -> Checkup:
-    """List each bag's topics, then plan the scoring without running it."""
+def list_topics(sources: Sequence[Path]) -> Checkup:
+    """Of each source that is a bag."""
     checkup = Checkup()
     for bag in (Bag(source) for source in sources if bag_files(source)):
         seen = {name: Observation(topic) for name, topic in sorted(bag.topics.items())}
@@ -134,16 +138,4 @@ def check_recordings(sources: Sequence[Path], settings: RecordingSettings) -> Ch
         for observation in seen.values():
             observation.report_to(checkup)
         checkup.advice += bag.notes
-    try:
-        plans = plan_sources(sources, settings)
-        surveys = survey_plans(plans, settings, strict=True)
-        doubts = [scale_doubt(surveys[0].peaks, surveys[0].stated_bits | settings.given_bits)]
-        checkup.problems += filter(None, doubts + [doubt for survey in surveys for doubt in survey.doubts])
-        frames, skipped = (
-            sum(not isinstance(step, LostFrame) for plan in plans for step in plan.steps),
-            sum((plan.skipped for plan in plans), Counter[Skip]()),
-        )
-        checkup.outlook = f"{frames} frames can be scored. Skipped: {describe_skips(skipped)}."
-    except IpdError as error:
-        checkup.problems.append(str(error))
     return checkup

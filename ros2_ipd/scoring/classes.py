@@ -27,18 +27,14 @@ class ClassMap:
     """Maps a class where there is one reading, and raises where there is none or several.
 
     `names` are the model's classes, or None where detections come with the input. `renames` is the
-    user's say, as in "1=rock,shadow=". A lone class is taken for the model's only one, whatever its name.
+    user's say, as in "1=rock,shadow=", and `real` and `sim` are for one side.
+    A lone class is taken for the model's only one, whatever its name.
     On live topics a later frame may overturn that guess, and `revisions` counts how often one has.
     """
 
-    def __init__(self, names: Sequence[str] | None, renames: str = "") -> None:
+    def __init__(self, names: Sequence[str] | None, renames: str = "", real: str = "", sim: str = "") -> None:
         self._names = names
-        self._renames: dict[str, str] = {}
-        for rule in filter(str.strip, renames.split(",")):
-            old, equals, new = rule.partition("=")
-            if not equals:
-                raise IpdError(f"classes: {rule!r} is not of the form label=name, as in '1=rock,shadow='.")
-            self._renames[old.strip().casefold()] = new.strip()
+        self._renames = {origin: _rules(renames) | _rules(own) for origin, own in zip(LABELS, (real, sim), strict=True)}
         self._seen: dict[str, Counter[str]] = {origin: Counter() for origin in (*LABELS, *PREDICTIONS)}
         self.revisions = 0
 
@@ -61,6 +57,19 @@ class ClassMap:
         for origin, names in kept.items():
             if not all(name == after[origin] if origin in after else self._known(name) for name in names):
                 raise _mismatch(self._seen[origin], "the model knows", self._names)
+        for origin, other in (LABELS, LABELS[::-1]):
+            if kept.get(origin) and origin not in after:
+                self._require_one_count(origin, other)
+
+    def require_some(self, classes: Mapping[str, Sequence[str]]) -> None:
+        """Of a whole recording. One side's class 0 may be another thing than the other's."""
+        for origin in LABELS:
+            if classes.get(origin) and not any(self._renamed(origin, classes[origin])):
+                raise IpdError(
+                    f"The classes that are dropped are all that the {origin} have: "
+                    f"{sorted(classes[origin])[:MOST_LISTED]}. Map each side on its own, "
+                    "with --real-classes and --sim-classes."
+                )
 
     def apply(self, origin: str, boxes: Boxes) -> Boxes:
         """The boxes under the shared names, less those of classes that are dropped or have not been learnt."""
@@ -70,7 +79,7 @@ class ClassMap:
         return replace(boxes, classes=shared)[shared != ""]
 
     def _renamed(self, origin: str, names: Iterable[str]) -> list[str]:
-        renames = self._renames if origin in LABELS else {}
+        renames = self._renames.get(origin, {})
         return [renames.get(name.casefold(), name).casefold() for name in names]
 
     def _guesses(self) -> dict[str, str]:
@@ -87,6 +96,31 @@ class ClassMap:
         return {
             origin: name for origin, name in commonest.items() if not self._known(name) and named not in seen[origin]
         }
+
+    def _require_one_count(self, origin: str, other: str) -> None:
+        """A model counts its classes from 0, and simulators often from 1. The other side's classes may tell which."""
+        names, numbers = self._names or (), self._numbers(origin)
+        if not numbers or 0 in numbers or not self._seen[other] or min(self._numbers(other), default=0) > 0:
+            return
+        theirs = {self._shared(name) for name in self._seen[other]}
+        from_0, from_1 = ({names[number - first] for number in numbers} for first in (0, 1))
+        if from_0 <= theirs and not from_1 <= theirs:
+            return
+        side = origin.partition(" ")[0]
+        ways = (
+            ",".join(f"{number}={names[number - first]}" for number in sorted(numbers)[:MOST_LISTED])
+            for first in (0, 1)
+        )
+        raise FrameError(
+            Skip.UNKNOWN_CLASS,
+            f"The {origin} number their classes {sorted(numbers)[:MOST_LISTED]}. Is that from 0 or from 1? Pass "
+            + " or ".join(f"--{side}-classes '{way}'" for way in ways)
+            + ".",
+        )
+
+    def _numbers(self, origin: str) -> set[int]:
+        """The classes that are known only as places in the model's list."""
+        return {int(name) for name in self._seen[origin] if self._known(name).casefold() not in ("", name)}
 
     def _is_lone(self) -> bool:
         return all(len(names) <= 1 for names in self._seen.values())
@@ -114,6 +148,16 @@ class ClassMap:
         names = self._names or ()
         is_place = name.isdecimal() and len(name) <= LONGEST_NUMBER and int(name) < len(names)
         return next((known for known in names if known.casefold() == name), names[int(name)] if is_place else "")
+
+
+def _rules(text: str) -> dict[str, str]:
+    rules = {}
+    for rule in filter(str.strip, text.split(",")):
+        old, equals, new = rule.partition("=")
+        if not equals:
+            raise IpdError(f"classes: {rule!r} is not of the form label=name, as in '1=rock,shadow='.")
+        rules[old.strip().casefold()] = new.strip()
+    return rules
 
 
 def _mismatch(labels: Iterable[str], who: str, others: Iterable[str]) -> FrameError:

@@ -58,8 +58,10 @@ class Panel:
 
     def begin(self, survey: Survey) -> None:
         settings = self._settings
-        self.class_maps = [ClassMap(each.names if each else None, settings.classes) for each in self.detectors]
+        renames = settings.classes, settings.real_classes, settings.sim_classes
+        self.class_maps = [ClassMap(each.names if each else None, *renames) for each in self.detectors]
         for classes in self.class_maps:
+            classes.require_some(survey.classes)
             classes.learn(survey.classes)
         self._pairers = [StreamPairer(settings.pair_by) for _ in self.detectors]
         given_masks = set(PREDICTIONS) <= set(survey.outlined)

@@ -25,10 +25,10 @@ def overlay(frame: ScoredFrame, real: View, sim: View) -> Pixels:
         if not view.image.size:  # a frame of an unpaired set
             continue
         scale = OVERLAY_HEIGHT / view.size[1]
-        canvas = _coloured(cv2.resize(view.image, (max(1, round(view.size[0] * scale)), OVERLAY_HEIGHT)))
-        _draw(canvas, view.truth.xyxy * scale, UNPAIRED)
-        _draw(canvas, view.detections.xyxy * scale, DETECTED)
-        _draw(canvas, paired.xyxy * scale, PAIRED)
+        canvas = coloured(cv2.resize(view.image, (max(1, round(view.size[0] * scale)), OVERLAY_HEIGHT)))
+        draw_boxes(canvas, view.truth.xyxy * scale, UNPAIRED)
+        draw_boxes(canvas, view.detections.xyxy * scale, DETECTED)
+        draw_boxes(canvas, paired.xyxy * scale, PAIRED)
         for number, (x, y) in enumerate((paired.xyxy[:, :2] * scale).astype(int).tolist()):
             cv2.putText(canvas, f"{number}: {paired.score[number]:.2f}", (x, y - 3), FONT, fontScale=0.35, color=PAIRED)
         cv2.putText(canvas, f"{title} {frame.refusal or ''}", (8, 22), FONT, fontScale=0.6, color=TITLE)
@@ -52,16 +52,16 @@ def _close_up(view: View, row: int) -> bytes:
     side = 2 * max((high - low).max(), SMALLEST_SHOWN)
     corner, scale = (low + high - side) / 2, CLOSE_UP_SIDE / side
     matrix = np.column_stack([scale * np.eye(2), -corner * scale + (scale - 1) / 2])
-    canvas = _coloured(cv2.warpAffine(view.image, matrix, (CLOSE_UP_SIDE, CLOSE_UP_SIDE)))
-    _draw(canvas, (view.detections.xyxy - np.tile(corner, 2)) * scale, DETECTED)
-    _draw(canvas, (view.truth.xyxy[[row]] - np.tile(corner, 2)) * scale, PAIRED)
+    canvas = coloured(cv2.warpAffine(view.image, matrix, (CLOSE_UP_SIDE, CLOSE_UP_SIDE)))
+    draw_boxes(canvas, (view.detections.xyxy - np.tile(corner, 2)) * scale, DETECTED)
+    draw_boxes(canvas, (view.truth.xyxy[[row]] - np.tile(corner, 2)) * scale, PAIRED)
     return encode_image(canvas, ".jpg")
 
 
-def _coloured(image: Array) -> Array:
+def coloured(image: Array) -> Array:
     return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
 
 
-def _draw(canvas: Array, xyxy: Floats, colour: tuple[int, int, int]) -> None:
+def draw_boxes(canvas: Array, xyxy: Floats, colour: tuple[int, int, int]) -> None:
     for x0, y0, x1, y1 in np.rint(xyxy).astype(int).tolist():
         cv2.rectangle(canvas, (x0, y0), (x1 - 1, y1 - 1), colour)

@@ -58,12 +58,14 @@ class FrameScorer:
         """It lacks a side until a frame has shown that."""
         self.panel.begin(survey)
 
-    def score_all(self, frames: Iterable[Frame | LostFrame]) -> Iterator[FrameWithViews | FrameError]:
+    def score_all(
+        self, frames: Iterable[Frame | LostFrame], detect: bool = True
+    ) -> Iterator[FrameWithViews | FrameError]:
         """Each frame's rows or its fault, in order, with a few frames in memory at a time."""
         pending: deque[Future[FrameWithViews]] = deque()
         for frame in frames:
             try:
-                pending.append(self.submit(frame))
+                pending.append(self.submit(frame, detect))
             except IpdError:  # from a simulator, whose earlier frames still count
                 yield from map(outcome_of, pending)
                 raise

@@ -1,6 +1,8 @@
 """What is settled once for a whole recording, so that no result depends on where scoring starts."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
@@ -9,6 +11,7 @@ from ros2_ipd.scoring.classes import origin_of
 from ros2_ipd.settings.scoring import Part, Side, StreamSettings
 from ros2_ipd.sources.capture import Capture
 from ros2_ipd.sources.clocks import recorded_clock_doubt
+from ros2_ipd.sources.labels.predictions import order_doubt
 from ros2_ipd.sources.plan import Plan
 from ros2_ipd.sources.sampling import sample_images
 
@@ -24,6 +27,7 @@ class Survey(BaseModel, frozen=True):
     classes: dict[str, list[str]] = {}
     """By `origin_of`."""
     doubts: list[str] = []
+    notes: list[str] = []
 
 
 def survey_plans(plans: Sequence[Plan], settings: StreamSettings, strict: bool) -> list[Survey]:
@@ -47,32 +51,44 @@ def survey_plans(plans: Sequence[Plan], settings: StreamSettings, strict: bool) 
 
 
 def _survey(stream: int, plan: Plan, settings: StreamSettings, strict: bool) -> Survey:
-    classes, outlined, facts = {}, [], {}
-    for side in plan.recordings:
+    classes, outlined, facts, notes, doubts = {}, [], {}, [], []
+    for side, recording in plan.recordings.items():
         captures = list(plan.captures(side).values())
         for part in settings.box_parts:
-            classes[origin_of(side, part)], has_outlines = _classes(captures, part, settings.confidence, strict)
-            outlined += [origin_of(side, part)] if has_outlines else []
+            origin, read = origin_of(side, part), _read_all(captures, part, settings.confidence, strict)
+            classes[origin] = sorted(read.classes)
+            outlined += [origin] if read.has_outlines else []
+            notes += [f"In the {origin} of {recording.source}, {count} {what}." for what, count in read.remarks.items()]
+        doubts += recording.doubts
         if sampled := sample_images(captures):
             facts[side] = sampled
-    shares_a_clock = len(facts) == 2 and not settings.unpaired
-    doubt = recorded_clock_doubt(plan, facts["real"].size, facts["sim"].size, settings) if shares_a_clock else ""
+            doubts += [order_doubt(captures, sampled.size, side)] if settings.predictions else []
+    if len(facts) == 2 and not settings.unpaired:
+        doubts.append(recorded_clock_doubt(plan, facts["real"].size, facts["sim"].size, settings))
     peaks = {side: sampled.peak for side, sampled in facts.items()}
-    return Survey(stream=stream, peaks=peaks, outlined=outlined, classes=classes, doubts=[doubt] if doubt else [])
+    return Survey(
+        stream=stream, peaks=peaks, outlined=outlined, classes=classes, doubts=list(filter(None, doubts)), notes=notes
+    )
 
 
-def _classes(captures: Sequence[Capture], part: Part, confidence: float, strict: bool) -> tuple[list[str], bool]:
-    """And whether any box has an outline."""
-    found: set[str] = set()
-    has_outlines = False
+@dataclass
+class _Read:
+    classes: set[str] = field(default_factory=set)
+    has_outlines: bool = False
+    remarks: Counter[str] = field(default_factory=Counter)
+
+
+def _read_all(captures: Sequence[Capture], part: Part, confidence: float, strict: bool) -> _Read:
+    read = _Read()
     for capture in captures:
         try:
             if load := capture.box_loader(part):
                 boxes = load(None)
                 counted = boxes[boxes.scores >= confidence] if part == "detections" else boxes
-                found.update(counted.classes.tolist())
-                has_outlines |= boxes.outlines is not None
+                read.classes.update(counted.classes.tolist())
+                read.has_outlines |= boxes.outlines is not None
+                read.remarks.update(boxes.remarks)
         except FrameError as error:
             if strict and error.mendable:
                 raise
-    return sorted(found), has_outlines
+    return read

@@ -123,3 +123,7 @@ class BundleSettings(Settings):
 
 class FoldSettings(BundleSettings):
     along_rays: bool = Field(False, description="The input holds distance along each ray, not along the optical axis.")
+    depth_unit: Literal["auto", "m", "cm", "mm"] = Field(
+        "auto", description="Of the input. auto: floats in m, and uint16 in mm."
+    )
+    max_depth: float | None = Field(None, gt=0, description="Metres at and beyond which the input shows the sky.")

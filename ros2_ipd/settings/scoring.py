@@ -17,6 +17,7 @@ Part = Literal["image", "truth", "detections"]
 BOX_PARTS: tuple[Part, Part] = ("truth", "detections")
 Key = tuple[Side, Part]
 """One of the scorer's inputs."""
+CONTACT_SHEET = "contact_sheet.jpg"
 DEFAULT_TOPICS = {
     "image": "image_raw",
     "truth": "ground_truth",
@@ -52,6 +53,8 @@ class ScoringSettings(LabelSettings, DetectorSettings):
         "geometry", description="Pair rocks by their layout, by the labels' ids, or by the report's RANSAC."
     )
     classes: str = Field("", description="Rename label classes, as in '1=rock,shadow='. An empty name drops a class.")
+    real_classes: str = Field("", description="The same for the real labels alone.")
+    sim_classes: str = Field("", description="The same for the simulated labels alone.")
     real_bits: int | None = Field(
         None, ge=8, le=16, description="Bits used in 16-bit real images. Default: one scale for both sides."
     )
@@ -141,8 +144,10 @@ class StreamSettings(TopicSettings, ScoringSettings):
 class RecordingSettings(StreamSettings):
     """The same for folders and bags."""
 
-    real_labels: Paths = Field([], description="YOLO or COCO labels for the real frames; or one for each stream.")
-    sim_labels: Paths = Field([], description="YOLO or COCO labels for the simulated frames; or one for each stream.")
+    real_labels: Paths = Field([], description="YOLO, COCO or VOC labels for the real frames; or one for each stream.")
+    sim_labels: Paths = Field(
+        [], description="YOLO, COCO or VOC labels for the simulated frames; or one for each stream."
+    )
 
 
 class TagSettings(Settings):

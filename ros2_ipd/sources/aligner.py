@@ -1,7 +1,7 @@
 """Captures to frame pairs: which real image goes with which simulated one, in recordings as on live topics."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Literal
 
@@ -24,10 +24,14 @@ MISSING: dict[tuple[Side, Part], Skip] = {
 class Aligner:
     """Each real image comes out once, as a `FramePair` or a `SkippedFrame`, and so does each lone simulated one.
 
-    `align` stands in for that of the settings. "name" is for folders whose files are not named by stamp.
+    `align` stands in for that of the settings. "name" is for folders whose files are not named by stamp, and
+    `names` stand in for theirs.
     """
 
-    def __init__(self, settings: StreamSettings, align: Align | None = None) -> None:
+    def __init__(
+        self, settings: StreamSettings, align: Align | None = None, names: Mapping[str, str] | None = None
+    ) -> None:
+        self._names = names or {}
         self._align, self._parts = align or settings.align, settings.box_parts
         by_clock = self._align in ("stamp", "first")
         self._matcher: StampMatcher[Capture, Capture] = StampMatcher(nanoseconds(settings.tolerance) if by_clock else 0)
@@ -74,7 +78,7 @@ class Aligner:
         if self._align == "index":
             return self._counts[side]
         if self._align == "name":
-            return self._numbers.setdefault(capture.name, len(self._numbers))
+            return self._numbers.setdefault(self._names.get(capture.name, capture.name), len(self._numbers))
         if self._align == "first" and not self._counts[side]:
             self._offsets[side] -= capture.stamp
         return capture.stamp + self._offsets[side]

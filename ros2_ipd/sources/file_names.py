@@ -6,11 +6,15 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
 from typing import TypeVar
+from urllib.parse import unquote
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.text import printable
 
 ROLES = {"images", "labels", "predictions", "instances"}
+LABEL_STUDIO_HASH = re.compile(r"([0-9a-f]{8})(?:-|__)")
+ROBOFLOW_HASH = re.compile(r"(?:_(?:png|jpe?g|bmp|tiff?|webp))?\.rf\.[0-9a-f]{32}$", re.IGNORECASE)
+IMAGE_SUFFIX = re.compile(r"\.(?:png|jpe?g|bmp|tiff?|webp)$", re.IGNORECASE)
 Value = TypeVar("Value")
 
 
@@ -49,6 +53,22 @@ def by_name(entries: Iterable[tuple[PurePath, Value]], root: Path) -> dict[str, 
             raise IpdError(f"{root}: {file} and another file are both named {name!r}. Remove one.")
         named[name] = value
     return named
+
+
+def plain_names(names: Sequence[str], source: object) -> list[str]:
+    """As they were before a labelling tool added to them. A date may look like a hash, but is the same for many."""
+    hashes = [found[1] for name in names if (found := LABEL_STUDIO_HASH.match(name))]
+    are_hashes, plain = len(set(hashes)) == len(hashes), dict[str, str]()
+    for name in names:
+        found = LABEL_STUDIO_HASH.match(name)
+        own = IMAGE_SUFFIX.sub(
+            "", ROBOFLOW_HASH.sub("", unquote(name[found.end() :]) if found and are_hashes else name)
+        )
+        if (first := plain.setdefault(own, name)) != name:
+            raise IpdError(
+                f"{source}: {first!r} and {name!r} are of one frame, as augmented copies are. Keep the original."
+            )
+    return list(plain)
 
 
 def natural_order(name: str) -> list[object]:

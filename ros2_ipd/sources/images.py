@@ -8,7 +8,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 from rosbags.image.image import ImageError, convert_color, image_to_cvimage, to_cvtype
 
 from ros2_ipd.arrays import Array
@@ -17,6 +17,25 @@ from ros2_ipd.limits import MAX_PIXELS
 from ros2_ipd.skips import Skip
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
+OTHER_PICTURES = {
+    ".heic",
+    ".heif",
+    ".avif",
+    ".jp2",
+    ".jxl",
+    ".gif",
+    ".exr",
+    ".hdr",
+    ".dng",
+    ".mp4",
+    ".avi",
+    ".mkv",
+    ".mov",
+}
+OTHER_CODECS = re.compile(r"h\.?26[45]|hevc|avc|av1|vp[89]|theora|zstd|compresseddepth|rvl|draco", re.IGNORECASE)
+SEMI_PLANAR = {"nv12": cv2.COLOR_YUV2BGR_NV12, "nv21": cv2.COLOR_YUV2BGR_NV21}
+REPUBLISH = "Record the raw topic, or make one with image_transport's republish."
+PADDING_BYTES = 16  # that webcams leave before a JPEG's markers; more is damage
 PNM_HEADER_BYTES = 1024
 Image.MAX_IMAGE_PIXELS = None  # `check_size` has a lower limit and a better message
 
@@ -30,12 +49,15 @@ def read_image(path: Path) -> Array:
 def decode_image(message: Any, source: str) -> Array:
     """The 8- or 16-bit picture in a sensor_msgs/Image or CompressedImage."""
     if hasattr(message, "format"):
+        if codec := OTHER_CODECS.search(message.format):
+            raise FrameError(Skip.BAD_IMAGE, f"{source} is compressed as {codec[0]}, which is not read. {REPUBLISH}")
         pixels = decompress(bytes(message.data), source)
-        # image_transport writes "<original encoding>; <codec> compressed <stored encoding>".
-        original, _, how = message.format.partition(";")
-        encoding = original if pixels.ndim == 2 else how.partition("compressed")[2].strip()
-        if not encoding.startswith("bayer" if pixels.ndim == 2 else ("rgb8", "rgb16")):
+        encoding = _stored_encoding(message.format)
+        if not encoding.startswith("bayer" if pixels.ndim == 2 else "rgb"):
             return _checked(pixels, source)
+        encoding = encoding if pixels.ndim == 2 else f"rgb{8 * pixels.itemsize}"
+    elif message.encoding.lower() in SEMI_PLANAR:
+        return _from_semi_planar(message, source)
     else:
         pixels, encoding = raw_pixels(message, source), message.encoding
     _checked(pixels, source)
@@ -46,6 +68,23 @@ def decode_image(message: Any, source: str) -> Array:
         return np.asarray(convert_color(pixels, f"bgra{bits}" if encoding.endswith("C4") else encoding, f"bgr{bits}"))
     except (ImageError, cv2.error) as error:
         raise FrameError(Skip.BAD_IMAGE, f"{source}: cannot turn {encoding} into a picture ({error}).") from None
+
+
+def _stored_encoding(described: str) -> str:
+    """image_transport writes "<original>; <codec> compressed <stored>", and names none for what it left as it was."""
+    original, _, how = described.partition(";")
+    stored = how.partition("compressed")[2].strip()
+    return stored or (original if "tiff" in how or original.startswith("bayer") else "")
+
+
+def _from_semi_planar(message: Any, source: str) -> Array:
+    check_size(message.width, message.height, source)
+    data, rows, step = np.frombuffer(message.data, np.uint8), message.height * 3 // 2, message.step or message.width
+    step = message.width if len(data) == message.width * rows else step  # some count the colour plane into the step
+    if message.width % 2 or message.height % 2 or step < message.width or len(data) != step * rows:
+        shape = f"{message.width}x{message.height} {message.encoding} with a step of {message.step}"
+        raise FrameError(Skip.BAD_IMAGE, f"{source}: {len(data)} bytes do not make an image of {shape}.")
+    return np.asarray(cv2.cvtColor(data.reshape(rows, step)[:, : message.width], SEMI_PLANAR[message.encoding.lower()]))
 
 
 def raw_pixels(message: Any, source: str) -> Array:
@@ -74,8 +113,16 @@ def decompress(data: bytes, source: str) -> Array:
     try:
         with Image.open(BytesIO(data)) as header:
             check_size(*header.size, source)
+            kind, mode = header.format, header.mode
             header.verify()
+        if kind in ("JPEG", "MPO"):
+            _require_whole_jpeg(data)
         pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+        if kind == "PPM" and pixels is not None:
+            pixels = _to_whole_bits(pixels, data)
+        elif kind == "TIFF" and mode == "RGBA" and pixels is not None and pixels.dtype == np.uint8:
+            with Image.open(BytesIO(data)) as picture:  # OpenCV would multiply the colours by their alpha
+                pixels = cv2.cvtColor(np.asarray(ImageOps.exif_transpose(picture)), cv2.COLOR_RGBA2BGR)
     except cv2.error as error:
         if error.code == cv2.Error.StsNoMem:
             raise MemoryError(f"{source} cannot be decoded.") from None
@@ -85,6 +132,37 @@ def decompress(data: bytes, source: str) -> Array:
     if pixels is None:
         raise FrameError(Skip.BAD_IMAGE, f"{source} is damaged, cut short or not an image.")
     return pixels
+
+
+def _require_whole_jpeg(data: bytes) -> None:
+    """OpenCV fills in what is missing, and says so only on the terminal."""
+    import simplejpeg
+
+    try:
+        simplejpeg.decode_jpeg(data, "GRAY", min_height=1, min_width=1, min_factor=8, strict=True)
+    except ValueError as error:
+        padding = re.search(r"(\d+) extraneous bytes", str(error))
+        is_padded = padding and int(padding[1]) < PADDING_BYTES and b"\xff\xd9" in data[data.rfind(b"\xff\xda") :]
+        if re.search("corrupt|premature", str(error), re.IGNORECASE) and not is_padded:
+            raise
+
+
+def _to_whole_bits(pixels: Array, data: bytes) -> Array:
+    """A PGM's or PPM's white may be any number. OpenCV allows for it only in 8-bit text."""
+    white = _white_of(data[:PNM_HEADER_BYTES])
+    full = 2 ** max(white.bit_length(), 8) - 1
+    if (
+        white in (0, full)
+        or (pixels.dtype == np.uint8 and not data.startswith((b"P5", b"P6")))
+        or pixels.dtype.kind != "u"
+    ):
+        return pixels
+    return np.asarray(np.rint(np.minimum(pixels, white) * (full / white)), pixels.dtype)
+
+
+def _white_of(header: bytes) -> int:
+    _magic, _width, _height, largest = [*re.sub(rb"#.*", b"", header).split(), b"", b"", b"", b""][:4]
+    return int(largest) if largest.isdigit() else 0
 
 
 def check_size(width: int, height: int, source: str) -> None:
@@ -104,9 +182,8 @@ def declared_bits(path: Path) -> int | None:
     if path.suffix.lower() not in (".pgm", ".ppm"):
         return None
     with path.open("rb") as stream:
-        words = re.sub(rb"#.*", b"", stream.read(PNM_HEADER_BYTES)).split()
-    _magic, _width, _height, largest = [*words, b"", b"", b"", b""][:4]
-    return int(largest).bit_length() if largest.isdigit() and 255 < int(largest) < 65535 else None
+        white = _white_of(stream.read(PNM_HEADER_BYTES))
+    return white.bit_length() if 255 < white < 65535 else None
 
 
 def encode_image(pixels: Array, suffix: str = ".png") -> bytes:

@@ -9,6 +9,7 @@ from ros2_ipd.settings.scoring import SIDES, RecordingSettings, Side, StreamSett
 from ros2_ipd.sources.bags.parts import bag_files
 from ros2_ipd.sources.folder import read_folder
 from ros2_ipd.sources.labels.files import replace_truth
+from ros2_ipd.sources.labels.predictions import settle_missing_files
 from ros2_ipd.sources.recording import Recording
 
 
@@ -72,6 +73,8 @@ def open_streams(
         for side, recording in zip(sides, recordings, strict=True):
             if labels := stream.labels(side):
                 _claim(labels, replace_truth(labels, recording), stream.source(side), side, owners)
+            if recording.is_folder and "detections" in wanted:
+                settle_missing_files(recording)
         opened.append(recordings)
     return opened
 

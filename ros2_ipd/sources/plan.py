@@ -14,6 +14,7 @@ from ros2_ipd.settings.scoring import SIDES, Part, RecordingSettings, Side, Stre
 from ros2_ipd.skips import TRY_UNPAIRED, Skip, SkippedFrame, describe_skips
 from ros2_ipd.sources.aligner import Align, Aligner, LoneFrames, frame_of
 from ros2_ipd.sources.capture import Capture, Frame, FramePair, LoneFrame
+from ros2_ipd.sources.file_names import plain_names
 from ros2_ipd.sources.lost import LostFrame, sample_lost
 from ros2_ipd.sources.mismatch import describe_offset
 from ros2_ipd.sources.opening import StreamFiles, open_streams, split_streams
@@ -102,7 +103,7 @@ def _align(files: StreamFiles, real: Recording, sim: Recording, settings: Stream
     if settings.unpaired:
         return _unpaired(files, real, sim, settings)
     align = _choose_alignment(real, sim, settings)
-    aligner = Aligner(settings, align)
+    aligner = Aligner(settings, align, _without_hashes(real, sim) if align == "name" else {})
     for side, recording in zip(SIDES, (real, sim), strict=True):
         for capture in recording.captures:
             aligner.add(side, capture)
@@ -132,6 +133,14 @@ def _unpaired(files: StreamFiles, real: Recording, sim: Recording, settings: Str
         frames, skipped = _sort_out(lone.take(), skipped)
         placed += [(place // TURN * TURN / len(frames), frame) for place, frame in enumerate(frames)]
     return Plan(files, real, sim, [frame for _, frame in sorted(placed, key=lambda each: each[0])], skipped)
+
+
+def _without_hashes(real: Recording, sim: Recording) -> dict[str, str]:
+    """The names to match by, where those of the files do not."""
+    ours, theirs = ([capture.name for capture in recording.captures] for recording in (real, sim))
+    if not set(ours).isdisjoint(theirs):
+        return {}
+    return dict(zip(ours + theirs, plain_names(ours, real.source) + plain_names(theirs, sim.source), strict=True))
 
 
 def _on_the_simulators_clock(steps: Sequence[FramePair | LostFrame]) -> list[FramePair | LostFrame]:

@@ -35,7 +35,9 @@ class Recording:
     unattached: dict[Part, str] = field(default_factory=dict)
     """Why none of a part's messages belongs to an image."""
     notes: list[str] = field(default_factory=list)
-    """What was lost in reading it."""
+    """What was lost or left out in reading it."""
+    doubts: list[str] = field(default_factory=list)
+    """Signs that it is not what it seems, which withhold the verdict."""
 
     @property
     def is_folder(self) -> bool:

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from frames import SIZE, assert_scores, make_frames, write_folders, yolo_text
 
-from ros2_ipd.camera.poses import read_poses
+from ros2_ipd.camera.pose_files import read_poses
 from ros2_ipd.errors import IpdError
 from ros2_ipd.sources.labels.coco import read_coco
-from ros2_ipd.sources.labels.yolo import read_yolo
+from ros2_ipd.sources.labels.yolo import YoloFile
 
 
 def rewrite(folder, change):
@@ -242,7 +242,7 @@ def test_mangled_labels_are_read_or_refused_but_never_crash(frames, tmp_path, ki
             data[place : place + rng.randint(0, 6)] = rng.choice(junk)
         path.write_bytes(data)
         try:
-            found = [read_yolo(path, SIZE)] if kind == "yolo" else [labels.boxes for _, labels in read_coco(path)]
+            found = [YoloFile(path)(SIZE)] if kind == "yolo" else [labels.boxes for _, labels in read_coco(path)]
         except IpdError:
             refused += 1
         else:

@@ -23,7 +23,9 @@ def read_collada(path: Path, side_files: SideFiles, painted: bool) -> list[Part]
         if not len(primitive) or type(primitive).__name__ == "BoundLineSet":
             continue
         corners = primitive.vertex_index.ravel().astype(np.int64)
-        counts = primitive.vcounts if hasattr(primitive, "vcounts") else np.full(len(primitive), 3)
+        counts = getattr(primitive.original, "vcounts", np.full(len(primitive), 3))
+        if counts.sum() != len(corners):
+            raise ValueError("its faces' counts of corners do not add up")
         uv = primitive.texcoordset[0][primitive.texcoord_indexset[0].ravel()] if primitive.texcoordset else None
         material = _material(primitive.material, side_files) if painted and primitive.material else Material()
         parts.append(part_of(primitive.vertex.astype(np.float64) * metres, corners, counts, material, uv, None))

@@ -10,9 +10,10 @@ import zstandard
 from ros2_ipd.errors import IpdError
 from ros2_ipd.files import read_yaml
 from ros2_ipd.sources.bags.parts import bag_files
-from ros2_ipd.sources.bags.storage import McapStorage, Record, RosbagsStorage, Storage
+from ros2_ipd.sources.bags.storage import McapStorage, Record, Ros1Storage, SqliteStorage, Storage
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+REINDEX = " If its recording was cut short, `rosbag reindex` mends it."
 
 
 class Bag:
@@ -32,10 +33,9 @@ class Bag:
                 self._note(f"The last messages, in {journal}, are not read. Open the .db3 with sqlite3 once.")
             try:
                 plain = self._uncompressed(file)
-                is_mcap = plain.suffix.lower() == ".mcap"
-                self._parts.append((file, McapStorage(plain, self._note) if is_mcap else RosbagsStorage(plain)))
+                self._parts.append((file, self._open(plain)))
             except Exception as error:  # each library and codec has errors of its own
-                self._note(f"{file} cannot be read: {_describe(error)}")
+                self._note(f"{file} cannot be read: {_describe(error)}{REINDEX if '.bag' in file.suffixes else ''}")
         if not self._parts:
             raise IpdError(self.notes[0])
         self._note_missing(files)
@@ -53,6 +53,11 @@ class Bag:
                         yield record
             except Exception as error:
                 self._note(f"{file} is cut off or damaged, and the rest of it is lost: {_describe(error)}")
+
+    def _open(self, file: Path) -> Storage:
+        if file.suffix.lower() == ".mcap":
+            return McapStorage(file, self._note)
+        return SqliteStorage(file) if file.suffix.lower() == ".db3" else Ros1Storage(file)
 
     def _uncompressed(self, file: Path) -> Path:
         if file.suffix.lower() != ".zstd":

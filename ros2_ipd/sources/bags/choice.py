@@ -5,12 +5,24 @@ from collections.abc import Collection, Mapping
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.settings.scoring import DEFAULT_TOPICS, Side, TopicSettings
-from ros2_ipd.sources.bags.messages import TYPES, Topic
+from ros2_ipd.sources.bags.messages import BOX_TYPES, TYPES, VIDEO_TYPES, Topic
+from ros2_ipd.sources.images import REPUBLISH
 
 SIMULATED = {"sim", "simulated", "simulation", "simulator", "synthetic", "twin", "gazebo", "gz", "isaac", "chrono"}
 TRUE = {"truth", "gt", "groundtruth", "label", "labels", "annotations", "bbox", "boxes"}
 PREDICTED = {"detections", "predictions", "pred", "yolo", "detector"}
-NO_CAMERA = {"depth", "compresseddepth", "overlay", "segmentation", "mask", "debug"}
+NO_CAMERA = {
+    "depth",
+    "compresseddepth",
+    "overlay",
+    "segmentation",
+    "mask",
+    "debug",
+    "disparity",
+    "semantic",
+    "panoptic",
+}
+DRAWN_ON = {"boxes", "bbox", "bboxes", "annotated", "detections", "dbg"}
 WHAT = {"image": "images", "truth": "ground truth", "detections": "detections", "pose": "poses", "info": "CameraInfo"}
 
 
@@ -30,10 +42,12 @@ def choose_topic(
     """
     fitting = {name: topic for name, topic in topics.items() if topic.type in TYPES[part]}
     flag = f"--{side}-{part}"
+    videos = [name for name, topic in topics.items() if topic.type.endswith(VIDEO_TYPES) and part == "image"]
     if chosen := settings.chosen_topic(side, part):
         for name in (chosen, f"/{chosen}", chosen.lstrip("/")):
             if name in fitting:
                 return fitting[name]
+        _refuse_video([name for name in videos if name.lstrip("/") == chosen.lstrip("/")], topics, source)
         raise IpdError(f"{source} has no {WHAT[part]} on {chosen}. For {flag} it has: {listing(fitting)}.")
     names = list(fitting)
     if shared:
@@ -43,6 +57,15 @@ def choose_topic(
     names = _prefer(names, [name for name in names if name.endswith(f"{side}/{DEFAULT_TOPICS[part]}")])
     names = _of_side(names, side, settings, shared, near)
     names = _of_part(names, part)
+    # Gazebo's box camera publishes its picture, with the boxes drawn on it, beside them.
+    drawn_on = [name for name in names if part == "image" and _is_drawn_on(name, topics)]
+    names = [name for name in names if name not in drawn_on]
+    if not names:
+        _refuse_video(_of_side(videos, side, settings, shared, near), topics, source)
+    if drawn_on and not names:
+        raise IpdError(
+            f"{source}: {drawn_on[0]} has boxes drawn on it. Record a plain camera, or if it has none, set {flag}."
+        )
     closest = max((_shared_folders(name, near) for name in names), default=0)
     names = [name for name in names if _shared_folders(name, near) == closest]
     if part == "image" and shared and len(fitting) == 1:
@@ -59,6 +82,16 @@ def choose_topic(
 def listing(names: Collection[str]) -> str:
     """Topic names for a message."""
     return ", ".join(sorted(names)) or "none"
+
+
+def _refuse_video(names: list[str], topics: Mapping[str, Topic], source: object) -> None:
+    if names:
+        raise IpdError(f"{source}: {names[0]} is video ({topics[names[0]].type}), which is not read. {REPUBLISH}")
+
+
+def _is_drawn_on(name: str, topics: Mapping[str, Topic]) -> bool:
+    boxes = topics.get(name.removesuffix("_image"))
+    return bool((boxes and boxes.type in BOX_TYPES) or _words(name.rpartition("/")[2]) & DRAWN_ON)
 
 
 def _of_side(names: list[str], side: Side, settings: TopicSettings, shared: bool, near: str) -> list[str]:

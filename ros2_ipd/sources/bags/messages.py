@@ -14,6 +14,7 @@ from ros2_ipd.skips import Skip
 from ros2_ipd.stamps import SECOND
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+VIDEO_TYPES = ("CompressedVideo", "FFMPEGPacket", "theora_image_transport/msg/Packet", "H264Packet")  # their ends
 BOX_TYPES = ("vision_msgs/msg/Detection2DArray",)
 POSE_TYPES = ("geometry_msgs/msg/PoseStamped", "nav_msgs/msg/Odometry", "geometry_msgs/msg/PoseWithCovarianceStamped")
 INFO_TYPES = ("sensor_msgs/msg/CameraInfo",)

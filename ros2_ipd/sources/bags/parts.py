@@ -5,7 +5,7 @@ from pathlib import Path
 from ros2_ipd.errors import IpdError
 from ros2_ipd.sources.file_names import natural_order
 
-SUFFIXES = (".mcap", ".db3", ".bag", ".mcap.zstd", ".db3.zstd")
+SUFFIXES = (".mcap", ".db3", ".bag", ".bag.active", ".mcap.zstd", ".db3.zstd")
 
 
 def bag_files(path: Path) -> list[Path]:

@@ -1,5 +1,6 @@
-"""One file of a bag: MCAP through the mcap library, SQLite and ROS 1 through rosbags."""
+"""One file of a bag: MCAP through the mcap library, SQLite through sqlite3, and ROS 1 through rosbags."""
 
+import sqlite3
 import weakref
 from collections.abc import Callable, Collection, Iterator
 from itertools import islice
@@ -10,7 +11,7 @@ from mcap.data_stream import ReadDataStream
 from mcap.reader import NonSeekingReader, SeekingReader
 from mcap.records import Channel, Chunk, ChunkIndex, Schema
 from mcap.stream_reader import breakup_chunk
-from rosbags import rosbag1, rosbag2
+from rosbags import rosbag1
 from rosbags.rosbag2.metadata import parse_qos
 
 from ros2_ipd.sources.bags.messages import Topic
@@ -117,23 +118,50 @@ class McapStorage:
         return True
 
 
-class RosbagsStorage:
-    """A .db3 or a ROS 1 .bag."""
+class SqliteStorage:
+    """A .db3. rosbags would refuse a whole file for one topic whose definition it cannot read."""
 
     indexed = True
 
     def __init__(self, path: Path) -> None:
-        ros1 = path.suffix.lower() != ".db3"
-        self._reader: Any = rosbag1.Reader(path) if ros1 else rosbag2.Reader(path)
+        self._database = sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True, check_same_thread=False)
+        weakref.finalize(self, self._database.close)
+        definitions = {}
+        if self._database.execute("SELECT 1 FROM sqlite_master WHERE name = 'message_definitions'").fetchone():
+            query = "SELECT topic_type, encoded_message_definition FROM message_definitions WHERE encoding IN (?, ?)"
+            definitions = dict(self._database.execute(query, ("ros2msg", "ros2idl")))
+        listed = self._database.execute("SELECT * FROM topics")
+        rows = [dict(zip((column[0] for column in listed.description), row, strict=True)) for row in listed]
+        self._names = {row["id"]: row["name"] for row in rows if row["serialization_format"] == "cdr"}
+        self.topics = {
+            row["name"]: Topic(
+                row["name"],
+                row["type"],
+                definitions.get(row["type"], ""),
+                reliability=_reliability(parse_qos(row.get("offered_qos_profiles") or "")),
+            )
+            for row in rows
+            if row["id"] in self._names
+        }
+
+    def records(self, topics: Collection[str], start: int | None) -> Iterator[Record]:
+        ids = [number for number, name in self._names.items() if name in topics]
+        query = f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({','.join('?' * len(ids))})"
+        earliest = -(2**63) if start is None else start
+        for number, time, data in self._database.execute(
+            f"{query} AND timestamp >= ? ORDER BY timestamp", (*ids, earliest)
+        ):
+            yield Record(self._names[number], time, data)
+
+
+class Ros1Storage:
+    indexed = True
+
+    def __init__(self, path: Path) -> None:
+        self._reader = rosbag1.Reader(path)
         self._reader.open()
         self.topics = {
-            connection.topic: Topic(
-                connection.topic,
-                connection.msgtype,
-                connection.msgdef.data,
-                ros1,
-                _reliability(getattr(connection.ext, "offered_qos_profiles", [])),
-            )
+            connection.topic: Topic(connection.topic, connection.msgtype, connection.msgdef.data, ros1=True)
             for connection in self._reader.connections
         }
 

@@ -27,7 +27,7 @@ def fit_to_image(boxes: Boxes, size: Size | None, source: str) -> Boxes:
     if len(boxes) and 0 < boxes.xyxy.max() <= LARGEST_SHARE:
         raise FrameError(Skip.BAD_LABELS, f"{source}: the boxes lie within 0 to 1, and pixels are expected.")
     if size is None:
-        return boxes
+        return _with_area(boxes)
     outside = (boxes.xyxy[:, :2] > size).any(axis=1) | (boxes.xyxy[:, 2:] < 0).any(axis=1)
     if outside.any():
         box = ", ".join(f"{value:.3g}" for value in boxes.xyxy[outside.argmax()] / (*size, *size))
@@ -35,5 +35,11 @@ def fit_to_image(boxes: Boxes, size: Size | None, source: str) -> Boxes:
             Skip.BAD_LABELS,
             f"{source}: a box is outside the image, at ({box}) of its width and height. Was it made for a larger one?",
         )
-    cut = replace(boxes, xyxy=boxes.xyxy.clip(0, (*size, *size)).round(DECIMALS))
-    return cut[areas(cut.xyxy) > 0]
+    return _with_area(replace(boxes, xyxy=boxes.xyxy.clip(0, (*size, *size)).round(DECIMALS)))
+
+
+def _with_area(boxes: Boxes) -> Boxes:
+    kept = areas(boxes.xyxy) > 0
+    if kept.all():
+        return boxes
+    return replace(boxes[kept], remarks=[*boxes.remarks, *["boxes have no area, and are left out"] * (~kept).sum()])

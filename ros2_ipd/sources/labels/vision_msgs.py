@@ -9,6 +9,7 @@ from ros2_ipd.boxes import Boxes
 from ros2_ipd.errors import FrameError
 from ros2_ipd.skips import Skip
 from ros2_ipd.sources.labels.fitting import fit_to_image
+from ros2_ipd.sources.labels.shapes import around_turned
 
 LAST_PIXEL = (0, 0, 1, 1)
 
@@ -26,9 +27,7 @@ def decode_boxes(message: Any, size: Size | None, source: str, short: bool | Non
         if not all(map(math.isfinite, values)) or box.size_x < 0 or box.size_y < 0:
             shown = ", ".join(f"{value:g}" for value in values[:4])
             raise FrameError(Skip.BAD_LABELS, f"{source}: a box's centre and size are {shown}.")
-        cos, sin = abs(math.cos(box.center.theta)), abs(math.sin(box.center.theta))
-        x, y = (cos * box.size_x + sin * box.size_y) / 2, (sin * box.size_x + cos * box.size_y) / 2
-        corners.append((centre.x - x, centre.y - y, centre.x + x, centre.y + y))
+        corners.append(around_turned(*values))
         guesses = [getattr(result, "hypothesis", result) for result in detection.results]
         best = max(guesses, key=lambda guess: guess.score, default=None)
         classes.append(str(getattr(best, "class_id", getattr(best, "id", ""))).strip() or "0")

@@ -1,11 +1,13 @@
 """YOLO text: one box or polygon a line, in shares of the image's width and height."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from ros2_ipd.arrays import Size
+from ros2_ipd.arrays import Floats, Size
 from ros2_ipd.boxes import Boxes
 from ros2_ipd.errors import FrameError, in_a_file
 from ros2_ipd.skips import Skip
@@ -14,26 +16,102 @@ from ros2_ipd.sources.labels.masks import polygon_outline
 
 OVERHANG = 0.5  # how far outside the image, as a share of it, a polygon's corner may lie
 ROUNDING = 0.001  # the same for a box's values
+BOX = 4  # values
+KEYPOINT_REACH = 1.0  # box sides from its centre, within which its keypoints lie
+AS_KEYPOINTS = "lines are read as a box with keypoints, which are not used"
 
 
-@in_a_file(Skip.BAD_LABELS)
-def read_yolo(path: Path, size: Size | None, names: Sequence[str] = (), scored: bool = False) -> Boxes:
-    """Boxes in pixels of an image of `size`. `scored` lines end with a confidence."""
-    size = size or NOMINAL_SIZE
-    classes, corners, scores, outlines = [], [], [], []
-    for number, line in enumerate(path.read_text("utf-8-sig", errors="replace").splitlines(), 1):
-        if not (words := line.partition("#")[0].split()):
-            continue
+class _Line(NamedTuple):
+    name: str
+    shape: list[float]
+    score: float
+    id: str
+
+
+@dataclass(frozen=True)
+class YoloFile:
+    """A `BoxLoader`. `scored` lines have a confidence after their shape. `keypoints` is a data set's kpt_shape."""
+
+    path: Path
+    names: Sequence[str] = ()
+    scored: bool = False
+    keypoints: tuple[int, int] | None = None
+
+    @in_a_file(Skip.BAD_LABELS)
+    def __call__(self, size: Size | None) -> Boxes:
+        size, rows = size or NOMINAL_SIZE, self._rows()
+        keypoint_values = self._keypoint_values(list(rows.values()))
+        lines, corners = [], []
+        for number, words in rows.items():
+            try:
+                lines.append(self._line(words, keypoint_values))
+                corners.append(_corners(lines[-1].shape))
+            except ValueError as error:
+                raise FrameError(Skip.BAD_LABELS, f"{self.path}, line {number}: {error}") from None
+        boxes = Boxes.of(
+            np.reshape(corners, (-1, 4)) * (*size, *size),
+            [line.name for line in lines],
+            [line.score for line in lines],
+            [line.id for line in lines],
+            [
+                polygon_outline([np.reshape(line.shape, (-1, 2)) * size], size) if line.shape[BOX:] else None
+                for line in lines
+            ],
+        )
+        guessed = keypoint_values and not self.keypoints
+        return fit_to_image(
+            replace(boxes, remarks=[AS_KEYPOINTS] * len(lines)) if guessed else boxes, size, str(self.path)
+        )
+
+    def plain_predictions(self) -> Floats:
+        """The five values of each line that has as many, in the order in which they stand."""
+        return np.array([words[1:] for words in self._rows().values() if len(words) == BOX + 2], float).reshape(
+            -1, BOX + 1
+        )
+
+    def is_empty(self) -> bool:
+        return self.path.is_file() and not self._rows()
+
+    def _rows(self) -> dict[int, list[str]]:
+        lines = self.path.read_text("utf-8-sig", errors="replace").splitlines()
+        return {number: words for number, line in enumerate(lines, 1) if (words := line.partition("#")[0].split())}
+
+    def _line(self, words: list[str], keypoint_values: int) -> _Line:
+        """A tracker's id is a whole number at the end, or in labels, before the box."""
+        name, cells, track = _class_name(words[0], self.names), words[1:], ""
+        values = [_number(cell) for cell in cells]
+        if keypoint_values and len(values) < BOX + keypoint_values:
+            raise ValueError(
+                f"a box and its keypoints are {BOX + keypoint_values} values, and there are {len(values)}."
+            )
+        del values[BOX : BOX + keypoint_values], cells[BOX : BOX + keypoint_values]
+        if len(values) > BOX + self.scored and (len(values) + self.scored) % 2:
+            at_the_end, at_the_start = (_is_whole(cells[place]) for place in (-1, 0))
+            if len(values) == BOX + 1 and at_the_start and (not at_the_end or values[0] > 1):
+                track = str(int(values.pop(0)))
+            elif at_the_end:
+                track = str(int(values.pop()))
+        score = _confidence(values) if self.scored else 1.0
+        if keypoint_values and len(values) > BOX:
+            raise ValueError(f"there are {len(values) - BOX} more values than a box and its keypoints have.")
+        return _Line(name, values, score, track)
+
+    def _keypoint_values(self, rows: list[list[str]]) -> int:
+        """How many values after each box are keypoints, and not the corners of a polygon."""
+        if self.keypoints:
+            return self.keypoints[0] * self.keypoints[1]
+        if len({len(words) for words in rows}) != 1 or len(rows[0]) <= 1 + BOX + 1 + self.scored:
+            return 0
         try:
-            classes.append(_class_name(words[0], names))
-            values = [_number(word) for word in words[1:]]
-            scores.append(_confidence(values) if scored else 1.0)
-            corners.append(_corners(values))
-            outlines.append(polygon_outline([np.reshape(values, (-1, 2)) * size], size) if len(values) > 4 else None)
-        except ValueError as error:
-            raise FrameError(Skip.BAD_LABELS, f"{path}, line {number}: {error}") from None
-    boxes = Boxes.of(np.reshape(corners, (-1, 4)) * (*size, *size), classes, scores, outlines=outlines)
-    return fit_to_image(boxes, size, str(path))
+            table = np.array([words[1:] for words in rows], float)
+        except ValueError:  # reading its line says why
+            return 0
+        for tail in (self.scored, self.scored + 1):
+            for dimensions in (3, 2):
+                count = len(rows[0]) - 1 - BOX - tail
+                if count and not count % dimensions and _are_keypoints(table[:, : BOX + count], dimensions):
+                    return count
+        return 0
 
 
 def format_yolo(boxes: Boxes, size: tuple[int, int], names: Sequence[str]) -> str:
@@ -42,6 +120,24 @@ def format_yolo(boxes: Boxes, size: tuple[int, int], names: Sequence[str]) -> st
     for (x0, y0, x1, y1), name in zip(boxes.xyxy / (*size, *size), boxes.classes, strict=True):
         lines.append(f"{names.index(name)} {(x0 + x1) / 2:.7f} {(y0 + y1) / 2:.7f} {x1 - x0:.7f} {y1 - y0:.7f}\n")
     return "".join(lines)
+
+
+def _are_keypoints(table: Floats, dimensions: int) -> bool:
+    """They lie about their box, or at 0 if unseen. Read as a polygon, the box's size would be a corner far from all."""
+    centres, sides, points = (
+        table[:, None, :2],
+        table[:, None, 2:BOX],
+        table[:, BOX:].reshape(len(table), -1, dimensions),
+    )
+    places, rest = points[..., :2], points[..., 2:]
+    are_near = (np.abs(places - centres) <= KEYPOINT_REACH * sides).all(axis=2) | (places == 0).all(axis=2)
+    is_no_corner = (np.abs(sides - centres) > KEYPOINT_REACH * sides).any()
+    are_flags = dimensions == 3 and np.isin(rest, (0, 1, 2)).all()
+    return bool(are_flags or (are_near.all() and is_no_corner and ((rest >= 0) & (rest <= 1)).all()))
+
+
+def _is_whole(word: str) -> bool:
+    return word.removeprefix("-").isdecimal()
 
 
 def _number(word: str) -> float:

@@ -1,0 +1,70 @@
+"""Another simulator's depth in metres, and signs that it is not what it seems."""
+
+import numpy as np
+
+from ros2_ipd.arrays import Array, Floats
+from ros2_ipd.errors import IpdError
+from ros2_ipd.settings.rendering import FoldSettings
+
+METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+SATURATED = 2**16 - 1
+HALF_FLOAT_MOST = float(np.finfo(np.float16).max)
+NO_HIT = 2.4e7  # metres; a bundle holds no more
+NEAREST_OF_A_FAR_VIEW = 150.0  # metres: floats that are all larger may be millimetres or centimetres
+FAR_PLANE, BEYOND_THE_REST, LEAST_SKY = 100.0, 3.0, 0.005  # metres, a ratio, and a share of the samples
+LOOKED_AT = 500  # rows
+STEP, FLAT = 0.15, 0.02  # of the nearer depth: across an edge, and from one sample to the next beside it
+BETWEEN = 0.05  # of the step, that a sample must be from both of its sides
+FEWEST_EDGES, MOST_BLENDED = 10, 0.25
+
+
+def in_metres(depth: Array, settings: FoldSettings) -> Floats:
+    """With 0 for no hit. Raises where the values look like those of another unit, or of a clipped sky."""
+    is_float = depth.dtype.kind == "f"
+    if not is_float and depth.dtype.newbyteorder("=") != np.uint16:
+        raise IpdError(f"Depth must be floats or uint16, not {depth.dtype}.")
+    unit = settings.depth_unit if settings.depth_unit != "auto" else "m" if is_float else "mm"
+    if unit != "m" or not is_float or settings.max_depth or depth.itemsize == 2:
+        clipped = depth == (HALF_FLOAT_MOST if is_float else SATURATED)
+        depth = np.divide(depth, 1 / METRES[unit], dtype=np.float32)
+        depth[clipped | (depth >= (settings.max_depth or np.inf) * (1 - 1e-6))] = 0
+    if is_float:
+        _question(_some_rows(depth), settings)
+    return depth
+
+
+def is_anti_aliased(metres: Floats) -> bool:
+    """Whether, where one flat surface gives way to another, a sample between the two is common."""
+    rows = _some_rows(metres)
+    if rows.shape[1] < 5:
+        return False
+    before, left, middle, right, after = np.moveaxis(np.lib.stride_tricks.sliding_window_view(rows, 5, axis=1), 2, 0)
+    with np.errstate(all="ignore"):
+        nearer, share = np.minimum(left, right), (middle - left) / (right - left)
+        flat = (np.abs(before - left) < FLAT * left) & (np.abs(after - right) < FLAT * right)
+        edges = flat & (nearer > 0) & (np.abs(right - left) > STEP * nearer)
+        blended = np.count_nonzero(edges & (share > BETWEEN) & (share < 1 - BETWEEN))
+    clean = (np.count_nonzero(edges) - blended) / 2  # a clean step is in two windows
+    return bool(blended >= FEWEST_EDGES and blended > MOST_BLENDED * (blended + clean))
+
+
+def _some_rows(depth: Array) -> Floats:
+    return np.asarray(depth[:: max(1, len(depth) // LOOKED_AT)], np.float32)
+
+
+def _question(rows: Floats, settings: FoldSettings) -> None:
+    hits = rows[(rows > 0) & (rows < NO_HIT)]
+    if not len(hits):
+        return
+    farthest, nearest = float(hits.max()), float(hits.min())
+    rest = hits[hits < farthest]
+    is_common = 1 - len(rest) / len(hits) > LEAST_SKY and len(rest)
+    if settings.depth_unit == "auto" and nearest > NEAREST_OF_A_FAR_VIEW:
+        raise IpdError(f"Nothing is nearer than {nearest:g}. Is that in metres? Set depth_unit to m, cm or mm.")
+    if settings.depth_unit == "auto" and farthest == 1 and is_common:
+        raise IpdError("Its values end at 1, as those of a depth buffer do. If they are metres, set depth_unit to m.")
+    if not settings.max_depth and is_common and farthest >= max(FAR_PLANE, BEYOND_THE_REST * float(rest.max())):
+        raise IpdError(
+            f"{1 - len(rest) / len(hits):.0%} of the samples are at {farthest:g} m, far beyond the rest. If that is "
+            f"the sky, set max_depth to {farthest:g}; if not, to more."
+        )

@@ -1,0 +1,90 @@
+"""Depth as other simulators save it, through `ipd fold`."""
+
+import cv2
+import numpy as np
+import OpenEXR
+import pytest
+
+from ros2_ipd.depth import DepthBundle
+
+GROUND = np.tile(np.linspace(4, 2, 40, dtype=np.float32)[:, None], 60)
+SKY = np.arange(40)[:, None] < np.full(60, 20)
+
+
+def saved(tmp_path, name, depth):
+    (file := tmp_path / "big" / name).parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(depth, dict):
+        OpenEXR.File({"type": OpenEXR.scanlineimage}, depth).write(str(file))
+    else:
+        np.save(file, depth) if name.endswith("npy") else cv2.imwrite(str(file), depth)
+
+
+def assert_ground_under_sky(ipd, tmp_path, *words):
+    assert ipd("fold", "big", "--out", "set", *words).status == 0
+    (file,) = tmp_path.glob("set/bundles/*")
+    farthest = DepthBundle.from_bytes(file.read_bytes()).farthest()
+    assert not np.isfinite(farthest[:2]).any() and farthest[2:] == pytest.approx(GROUND[20::10, ::10], rel=2e-3)
+
+
+def under(sky, unit=1):
+    return np.where(SKY, sky, GROUND * unit).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    ("name", "depth"),
+    [
+        ("a.png", under(65535, 1000).astype(np.uint16)),
+        ("a.npy", under(np.inf)[..., None]),
+        ("a.npy", under(65504).astype(np.float16)),
+        ("a.exr", {"RGB": np.dstack([under(1e10)] * 3)}),
+        ("a.exr", {"ViewLayer.Combined.R": GROUND * 0, "ViewLayer.Depth.Z": under(1e10)}),
+    ],
+)
+def test_each_kind_of_file_gives_the_same_depth(ipd, tmp_path, name, depth):
+    saved(tmp_path, f"depth/{name}", depth)
+    assert_ground_under_sky(ipd, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("depth", "question", "answer"),
+    [
+        (under(np.nan, 1000), "Set depth_unit", ("--depth-unit", "mm")),
+        (under(1000), "set max_depth to 1000", ("--max-depth", 1000)),
+    ],
+)
+def test_what_looks_wrong_is_asked_about(ipd, tmp_path, depth, question, answer):
+    saved(tmp_path, "depth/a.npy", depth)
+    assert question in ipd.refusal("fold", "big", "--out", "set")
+    assert_ground_under_sky(ipd, tmp_path, *answer)
+
+
+@pytest.mark.parametrize(
+    ("name", "depth", "cause"),
+    [
+        ("a.npy", under(1, 0.1), "depth buffer"),
+        ("a.png", np.dstack([GROUND, GROUND * 9, GROUND]).astype(np.uint8), "channels differ"),
+        ("a.exr", {"U": GROUND, "V": GROUND}, "Which of its channels"),
+        ("distance_to_camera_0000.npy", GROUND, "needs --along-rays"),
+    ],
+)
+def test_what_is_not_depth_is_refused(ipd, tmp_path, name, depth, cause):
+    saved(tmp_path, f"depth/{name}", depth)
+    assert cause in ipd.refusal("fold", "big", "--out", "set")
+
+
+@pytest.mark.parametrize(("depths", "images"), [("depth/", "images/"), ("", "")])
+def test_isaacs_names(ipd, tmp_path, depths, images):
+    saved(tmp_path, f"{depths}distance_to_image_plane_0007.npy", under(np.inf))
+    saved(tmp_path, f"{depths}distance_to_camera_0007.npy", under(np.inf, 2))
+    for number in (7, 8):
+        saved(tmp_path, f"{images}rgb_000{number}.png", np.full((40, 60, 4), number, np.uint8))
+    assert_ground_under_sky(ipd, tmp_path)
+    assert (cv2.imread(str(tmp_path / "set/images/distance_to_image_plane_0007.png")) == 7).all()
+
+
+@pytest.mark.parametrize("samples", [1, 4])
+def test_anti_aliased_depth_is_said_to_be(ipd, tmp_path, caplog, samples):
+    y, x = (np.indices((120 * samples, 160 * samples)) + 0.5) / samples
+    fine = np.where(np.hypot(x - 80, y - 60) < 41.3, 3 + x / 500, 9 - y / 100).astype(np.float32)
+    saved(tmp_path, "depth/a.npy", cv2.resize(fine, (160, 120), interpolation=cv2.INTER_AREA))
+    assert ipd("fold", "big", "--out", "set").status == 0 and ("anti-aliased" in caplog.text) is (samples > 1)
