@@ -13,8 +13,8 @@ SPELLINGS = {
     "image_height": "(image)?height",
     "camera_matrix": "cameramatrix|intrinsics?(matrix)?|k|m|mtx",
     "distortion_coefficients": "dist(ortion)?(coeff?s?|coefficients)?|d",
-    "rectification_matrix": "rectificationmatrix",
-    "projection_matrix": "projectionmatrix",
+    "rectification_matrix": "rect(ification)?(matrix)?|r",
+    "projection_matrix": "proj(ection)?(matrix)?|p",
     "distortion_model": "distortionmodel",
     "fisheye_model": "fisheye(model)?",
 }
@@ -36,10 +36,12 @@ def read_opencv_calibration(path: Path) -> dict[str, Any]:
             plain = re.sub(r"[^a-z0-9]", "", key.lower())
             if name := next((name for name, spelling in SPELLINGS.items() if re.fullmatch(spelling, plain)), None):
                 content[name] = _value(storage.getNode(key))
-            elif re.search(r"dist|^[kp]\d$", plain):
+            elif re.search(r"dist|^([dkp](\d|l|r|left|right)|kc|xi)$", plain):
                 raise IpdError(f"{path} has {key}, which is not read. Give the lens as distortion_coefficients.")
     except (cv2.error, SystemError):
         raise IpdError(f"{path} is not a file that OpenCV's FileStorage can read.") from None
+    if "projection_matrix" not in content:  # an R without a P is the pose of a board, or of another camera
+        content.pop("rectification_matrix", None)
     if content.get("fisheye_model"):
         content.setdefault("distortion_model", "equidistant")
     coefficients = content.get("distortion_coefficients")

@@ -13,6 +13,7 @@ import numpy as np
 from ros2_ipd.camera.poses import Poses, Row, checked_pose, pose_row
 from ros2_ipd.errors import IpdError
 from ros2_ipd.stamps import SECOND, stamp_in, stamp_name
+from ros2_ipd.text import printable
 
 FILE_NAMES = ("poses.csv", "poses.txt", "groundtruth.txt")
 COLUMNS = ("frame", "x", "y", "z", "qx", "qy", "qz", "qw")
@@ -20,12 +21,15 @@ TUM = ("timestamp", *COLUMNS[1:])
 KITTI_VALUES = 12
 RIGID = 0.01  # how far a rotation matrix may be from one
 ALIASES = {
-    "timestamp": "timestamp|time|stamp|t|sec(ond)?s?",
-    "frame": "frame|name|file(_?name)?|image",
+    "timestamp": r"t|(\S*[._%])?(timestamp|time|stamp|sec(ond)?s?)",
+    "nanoseconds": r"(\S*[._])?n(ano)?sec(ond)?s?",
+    "frame": "frame|name|path|(file|image|img)[_ ]?(name|path|file)?",
     **{axis: f"[tp]?_?{axis}|p_rs_r_{axis}|pos(ition)?[._]{axis}" for axis in "xyz"},
     **{f"q{axis}": f"q_?{axis}|q_rs_{axis}|orientation[._]{axis}" for axis in "xyzw"},
 }
-UNIT = re.compile(r"\s*[\[(](.*)[\])]$")
+UNIT = re.compile(r"\s*[\[(](.*)[\])]$|_([mun]?s|[cm]?m)$")
+COMMENT_MARK = re.compile(r"^[#\s]*([a-z ]+:\s)?", re.IGNORECASE)  # with a lead-in, such as "format: "
+NAMES_A_QUATERNION = re.compile(r"\bq(uat)?[._]?[0-3wxyz]\b", re.IGNORECASE)
 NANOSECONDS = {"s": SECOND, "ms": 10**6, "us": 10**3, "ns": 1}
 METRES = {"": 1, "m": 1, "cm": 0.01, "mm": 0.001}
 LATEST_SECOND, EARLIEST_NANOSECOND = 10**10, 10**17  # of a time with no unit; between these, it is asked for
@@ -40,6 +44,7 @@ class _Pose(NamedTuple):
 class _Column(NamedTuple):
     place: int
     unit: str
+    title: str = ""
 
 
 def format_poses(poses: Poses) -> str:
@@ -93,9 +98,11 @@ def _poses(path: Path, rows: Sequence[tuple[int, Row]], timed: bool = True) -> P
 def _read(path: Path) -> list[_Pose]:
     lines = path.read_text("utf-8-sig", errors="replace").splitlines()
     start, delimiter, columns = _header(lines)
+    if doubt := _doubt_about(columns, lines):
+        raise IpdError(printable(f"{path}: {doubt}."))
     poses, names = [], set()
     for number, line in enumerate(lines[start:], start + 1):
-        cells = _cells(line, delimiter)
+        cells = _cells(line, delimiter if delimiter in line else " ")
         if not any(cells) or line.lstrip().startswith("#"):
             continue
         try:
@@ -116,18 +123,31 @@ def _header(lines: Sequence[str]) -> tuple[int, str, dict[str, _Column]]:
     for number, line in enumerate(lines, 1):
         for delimiter in ",;\t| " if "q" in line.lower() or "orientation" in line.lower() else ():
             columns = {}
-            for place, cell in enumerate(_cells(line.lstrip("# "), delimiter)):
+            for place, cell in enumerate(_cells(COMMENT_MARK.sub("", line), delimiter)):
                 unit, title = UNIT.search(cell), UNIT.sub("", cell).lower()
                 name = next((name for name, spelling in ALIASES.items() if re.fullmatch(spelling, title)), f"{place}")
-                columns[name if name not in columns else f"{place}"] = _Column(place, unit[1].lower() if unit else "")
+                column = _Column(place, (unit[1] or unit[2] or "").lower() if unit else "", cell)
+                columns[name if name not in columns else f"{place}"] = column
             if set(COLUMNS[1:]) <= columns.keys():
                 return number, delimiter, columns
     return 0, " ", {}
 
 
+def _doubt_about(columns: Mapping[str, _Column], lines: Sequence[str]) -> str:
+    """Taking TUM's order, or matching by row, would be a guess where the header seems to say otherwise."""
+    if not columns:
+        comments = (line for line in lines if line.lstrip().startswith("#"))
+        header = next(filter(NAMES_A_QUATERNION.search, comments), "")
+        return header and f"the header {header[:80]!r} is not understood. Name the columns {' '.join(TUM)}"
+    others = [column.title for name, column in columns.items() if column.title and name not in COLUMNS[1:]]
+    if others and not {"frame", "timestamp"} & columns.keys():
+        return f"the column {others[0][:40]!r} is not read. Call it frame or timestamp, or remove it to match by row"
+    return ""
+
+
 def _cells(line: str, delimiter: str) -> list[str]:
     if delimiter == " ":
-        return line.split()
+        return re.findall(r"\S+(?:\s[\[(][^\])]*[\])])?", line)  # a unit stays with its title
     return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
 
 
@@ -155,7 +175,10 @@ def _with_columns(cells: list[str], columns: Mapping[str, _Column]) -> _Pose:
         raise ValueError("expected a position and a unit quaternion")
     if "frame" in cell or "timestamp" not in cell:
         return _Pose(name := cell.get("frame", ""), stamp_in(name), row)
-    return _Pose(cell["timestamp"], _stamp(cell["timestamp"], columns["timestamp"].unit), row)
+    stamp = _stamp(cell["timestamp"], columns["timestamp"].unit)
+    if "nanoseconds" in cell:
+        return _Pose(stamp_name(stamp := stamp + _stamp(cell["nanoseconds"], "ns")), stamp, row)
+    return _Pose(cell["timestamp"], stamp, row)
 
 
 def _number(cell: str) -> float:

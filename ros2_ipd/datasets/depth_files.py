@@ -63,7 +63,10 @@ def _read_exr(path: Path) -> Array:
     import OpenEXR
 
     try:
-        low, high = OpenEXR.File(str(path), header_only=True).header()["dataWindow"]
+        header = OpenEXR.File(str(path), header_only=True).header()
+        low, high = header["dataWindow"]
+        if not np.array_equal(header["dataWindow"], header["displayWindow"]):
+            raise IpdError("Its data window is not its whole frame. Render it with no crop and no overscan.")
         if np.prod(high.astype(np.int64) - low + 1) > MAX_SAMPLES:
             raise IpdError(f"It has over {MAX_SAMPLES:,} samples.")
         channels = {
@@ -102,6 +105,9 @@ def _pictures_of(depths: dict[str, Path], pictures: dict[str, Path]) -> dict[str
             raise IpdError(
                 f"No picture belongs to a depth file: they have names like {min(pictures)} and {min(depths)}."
             )
-    if pictures and len(matched) < len(depths):
+    if (alone := depths.keys() - matched.keys()) and len(matched) < len(pictures):
+        spare = min(set(pictures.values()) - set(matched.values()))
+        raise IpdError(f"{min(alone)} has no picture, and {spare.name} no depth. Are they numbered alike?")
+    if pictures and alone:
         logger.warning("%d of the %d depth files have no picture.", len(depths) - len(matched), len(depths))
     return matched

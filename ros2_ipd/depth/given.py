@@ -11,7 +11,9 @@ SATURATED = 2**16 - 1
 HALF_FLOAT_MOST = float(np.finfo(np.float16).max)
 NO_HIT = 2.4e7  # metres; a bundle holds no more
 NEAREST_OF_A_FAR_VIEW = 150.0  # metres: floats that are all larger may be millimetres or centimetres
-FAR_PLANE, BEYOND_THE_REST, LEAST_SKY = 100.0, 3.0, 0.005  # metres, a ratio, and a share of the samples
+FAR_PLANE, NEAREST_FAR_PLANE = 99.0, 30.0  # metres; the nearer is suspect only if it is far beyond the rest
+BEYOND_THE_REST, LEAST_SKY = 3.0, 0.005  # a ratio, and a share of the samples
+BUFFER_FROM = 0.9  # nearly all of a perspective depth buffer is between this and 1
 LOOKED_AT = 500  # rows
 STEP, FLAT = 0.15, 0.02  # of the nearer depth: across an edge, and from one sample to the next beside it
 BETWEEN = 0.05  # of the step, that a sample must be from both of its sides
@@ -28,8 +30,7 @@ def in_metres(depth: Array, settings: FoldSettings) -> Floats:
         clipped = depth == (HALF_FLOAT_MOST if is_float else SATURATED)
         depth = np.divide(depth, 1 / METRES[unit], dtype=np.float32)
         depth[clipped | (depth >= (settings.max_depth or np.inf) * (1 - 1e-6))] = 0
-    if is_float:
-        _question(_some_rows(depth), settings)
+    _question(_some_rows(depth), settings, is_float and settings.depth_unit == "auto")
     return depth
 
 
@@ -52,19 +53,24 @@ def _some_rows(depth: Array) -> Floats:
     return np.asarray(depth[:: max(1, len(depth) // LOOKED_AT)], np.float32)
 
 
-def _question(rows: Floats, settings: FoldSettings) -> None:
+def _question(rows: Floats, settings: FoldSettings, guessed_metres: bool) -> None:
+    behind = rows[(rows < 0) & (rows > -NO_HIT)]
+    if len(behind) > np.count_nonzero((rows > 0) & (rows < NO_HIT)) and behind.min() < behind.max():
+        raise IpdError("Most of its values are negative, as OpenGL's z is. Depth is positive, away from the camera.")
     hits = rows[(rows > 0) & (rows < NO_HIT)]
     if not len(hits):
         return
     farthest, nearest = float(hits.max()), float(hits.min())
     rest = hits[hits < farthest]
     is_common = 1 - len(rest) / len(hits) > LEAST_SKY and len(rest)
-    if settings.depth_unit == "auto" and nearest > NEAREST_OF_A_FAR_VIEW:
+    if guessed_metres and nearest > NEAREST_OF_A_FAR_VIEW:
         raise IpdError(f"Nothing is nearer than {nearest:g}. Is that in metres? Set depth_unit to m, cm or mm.")
-    if settings.depth_unit == "auto" and farthest == 1 and is_common:
+    if guessed_metres and ((farthest == 1 and is_common) or BUFFER_FROM < nearest < farthest <= 1):
         raise IpdError("Its values end at 1, as those of a depth buffer do. If they are metres, set depth_unit to m.")
-    if not settings.max_depth and is_common and farthest >= max(FAR_PLANE, BEYOND_THE_REST * float(rest.max())):
+    if settings.max_depth or not is_common:
+        return
+    if farthest >= min(FAR_PLANE, max(NEAREST_FAR_PLANE, BEYOND_THE_REST * float(rest.max()))):
         raise IpdError(
-            f"{1 - len(rest) / len(hits):.0%} of the samples are at {farthest:g} m, far beyond the rest. If that is "
-            f"the sky, set max_depth to {farthest:g}; if not, to more."
+            f"{1 - len(rest) / len(hits):.0%} of the samples are at {farthest:g} m, beyond all the rest. If that is "
+            f"the sky, set max_depth to {farthest:.7g}; if not, to more."
         )

@@ -34,6 +34,8 @@ class Recording:
     """Repeated images, and boxes without an image."""
     unattached: dict[Part, str] = field(default_factory=dict)
     """Why none of a part's messages belongs to an image."""
+    strays: set[Part] = field(default_factory=set)
+    """The parts that have some files of no image."""
     notes: list[str] = field(default_factory=list)
     """What was lost or left out in reading it."""
     doubts: list[str] = field(default_factory=list)

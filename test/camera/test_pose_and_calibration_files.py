@@ -26,6 +26,9 @@ FILES = {
     "1305031102_175304000,1500,-2250,500,.8,0,.6,0",
     "TUM": "# ground truth\n# timestamp tx ty tz qx qy qz qw\n1305031102.175304 1.5 -2.25 0.5 0 0.6 0 0.8\n",
     "TUM with no header": "1.305031102175304e+09\t1.5 -2.25  0.5 0 0.6 0 0.8\n",
+    "TUM with units": "# format: time [ms] x_mm y_mm z_mm qw qx qy qz\n1305031102175.304 1500 -2250 500 0.8 0 0.6 0",
+    "TUM under commas": "# t, x, y, z, qx, qy, qz, qw\n1305031102.175304 1.5 -2.25 0.5 0 0.6 0 0.8",
+    "a stamp in two": "stamp.sec,stamp.nanosec,x,y,z,qx,qy,qz,qw\n1305031102,175304000,1.5,-2.25,0.5,0,0.6,0,0.8",
     "EuRoC": f"{EUROC}\n1305031102175304000,1.5,-2.25,0.5,0.8,0,0.6,0,9\n",
     "KITTI": f"{KITTI}\n",
 }
@@ -45,12 +48,14 @@ def test_each_kind_of_file_gives_the_same_pose(tmp_path, kind):
         ("frame,x,y,z,qx,qy,qz,qw\na,1,5,2,3,0,0,0,1", "decimal commas"),
         ("time x y z qx qy qz qw\n1305031102175 1 2 3 0 0 0 1", "needs its unit"),
         ("frame;x;y;z;qx;qy;qz;qw\na;1.234,5;2;3;0;0;0;1", "marks for thousands"),
+        ("id,x,y,z,qx,qy,qz,qw\n3,1,2,3,0,0,0,1", "'id' is not read"),
+        ("# timestamp x y z q0 q1 q2 q3\n1 1 2 3 1 0 0 0", "is not understood"),
         (" ".join("1" * 12), "a rotation and a position"),
     ],
 )
 def test_what_could_be_read_two_ways_is_refused(tmp_path, text, cause):
     (tmp_path / "poses").write_text(text)
-    with pytest.raises(IpdError, match=f"line [12]: .*{cause}"):
+    with pytest.raises(IpdError, match=f"poses(, line [12])?: .*{cause}"):
         read_poses(tmp_path / "poses")
 
 
@@ -65,7 +70,7 @@ def test_a_tum_folders_images_take_the_poses_of_their_stamps(folders, tmp_path):
 
 def test_poses_go_to_the_frames_that_they_name(folders):
     rows = "".join(f"frame{k}.png,{k},0,0,0,0,0,1\n" for k in sorted(range(13), key=str))
-    (folders[0] / "poses.csv").write_text(f"frame,x,y,z,qx,qy,qz,qw\n{rows}")
+    (folders[0] / "poses.csv").write_text(f"image_name,x,y,z,qx,qy,qz,qw\n{rows}")
     recording = read_folder(folders[0], ["info"])
     assert [recording.poses.at(capture.stamp)[0] for capture in recording.captures] == list(range(12))
 
@@ -94,7 +99,13 @@ def test_opencvs_own_files(tmp_path, suffix, matrix, lens):
         read_calibration(written_by_opencv(path, **{matrix: k, lens: d[:4]}, fisheye_model=1)).distortion_model
         == "equidistant"
     )
-    for entries, cause in (({lens: d[:4]}, "two lens models"), ({"dist_left": d}, "dist_left, which is not read")):
+    p = np.column_stack([k, (-5, 0, 0)])
+    assert read_calibration(written_by_opencv(path, K=k, D=d, R=np.eye(3), P=p)).p == tuple(p.flat)
+    for entries, cause in (
+        ({lens: d[:4]}, "two lens models"),
+        ({"xi": 1.1}, "xi, which"),
+        ({"dist_left": d}, "dist_left, which is not read"),
+    ):
         with pytest.raises(IpdError, match=cause):
             read_calibration(written_by_opencv(path, **{matrix: k}, **entries))
 

@@ -50,6 +50,8 @@ def test_each_kind_of_file_gives_the_same_depth(ipd, tmp_path, name, depth):
     [
         (under(np.nan, 1000), "Set depth_unit", ("--depth-unit", "mm")),
         (under(1000), "set max_depth to 1000", ("--max-depth", 1000)),
+        (under(50), "set max_depth to 50", ("--max-depth", 50)),
+        (under(60000, 1000).astype(np.uint16), "set max_depth to 60", ("--max-depth", 60)),
     ],
 )
 def test_what_looks_wrong_is_asked_about(ipd, tmp_path, depth, question, answer):
@@ -62,6 +64,8 @@ def test_what_looks_wrong_is_asked_about(ipd, tmp_path, depth, question, answer)
     ("name", "depth", "cause"),
     [
         ("a.npy", under(1, 0.1), "depth buffer"),
+        ("a.npy", 1 - 0.1 / GROUND, "depth buffer"),
+        ("a.npy", -GROUND, "negative"),
         ("a.png", np.dstack([GROUND, GROUND * 9, GROUND]).astype(np.uint8), "channels differ"),
         ("a.exr", {"U": GROUND, "V": GROUND}, "Which of its channels"),
         ("distance_to_camera_0000.npy", GROUND, "needs --along-rays"),
@@ -88,3 +92,13 @@ def test_anti_aliased_depth_is_said_to_be(ipd, tmp_path, caplog, samples):
     fine = np.where(np.hypot(x - 80, y - 60) < 41.3, 3 + x / 500, 9 - y / 100).astype(np.float32)
     saved(tmp_path, "depth/a.npy", cv2.resize(fine, (160, 120), interpolation=cv2.INTER_AREA))
     assert ipd("fold", "big", "--out", "set").status == 0 and ("anti-aliased" in caplog.text) is (samples > 1)
+
+
+def test_a_cropped_exr_and_pictures_that_count_from_one(ipd, tmp_path):
+    for number in range(3):
+        saved(tmp_path, f"depth/depth_{number}.npy", GROUND)
+        saved(tmp_path, f"images/rgb_{number + 1}.png", np.zeros((40, 60), np.uint8))
+    assert "numbered alike" in ipd.refusal("fold", "big", "--out", "set")
+    header = {"type": OpenEXR.scanlineimage, "displayWindow": (np.int32([0, 0]), np.int32([99, 99]))}
+    OpenEXR.File(header, {"Z": GROUND}).write(str(tmp_path / "big/depth/depth_3.exr"))
+    assert "data window" in ipd.refusal("fold", "big", "--out", "set")

@@ -145,5 +145,29 @@ def test_gltf_that_needs_an_extension_is_refused_by_its_name(tmp_path, key, exte
         read(file, json.dumps(document | {key: [extension]}))
 
 
+@pytest.mark.parametrize(
+    ("added", "cause"), [({"skin": 0}, "skins"), ({"weights": [1]}, "morph"), ({"camera": 0}, "camera")]
+)
+def test_gltf_nodes_that_would_be_misplaced_are_refused(tmp_path, added, cause):
+    trimesh.creation.box().export(file := tmp_path / "a.gltf", embed_buffers=True)
+    document = json.loads(file.read_text())
+    document["nodes"][-1] |= added
+    with pytest.raises(IpdError, match=cause):
+        read(file, json.dumps(document))
+
+
+@pytest.mark.parametrize(
+    ("node", "cause"),
+    [
+        ("<translate>500000 4000000 0</translate>", "too far from its origin"),
+        ("<rotate>0 0 2 90</rotate>", "axis"),
+        ("<extra><ph/></extra>", "holes"),
+    ],
+)
+def test_collada_that_would_lose_its_shape_is_refused(tmp_path, node, cause):
+    with pytest.raises(IpdError, match=cause):
+        read(tmp_path / "a.dae", dae_of(np.eye(3), [[0, 1, 2]], node=node))
+
+
 def test_a_count_past_the_limit_is_refused(ipd):
     assert "200000" in ipd.refusal("render", "--count", 10**8, "--out", "set")

@@ -118,6 +118,7 @@ def test_every_frame_is_scored_or_counted(ipd, folders, frames):
         "sim/predictions/frame4.txt",
     ):
         (real.parent / file).unlink()
+    (sim / "predictions/frame0.txt").write_text("")  # so a missing file is not how this detector says "nothing"
     reasons = ("no_real_labels", "no_sim_labels", "no_sim_frame", "no_real_frame", "no_sim_predictions")
     assert_scores(ipd.json("score", real, sim, "--predictions"), frames[5:], dict.fromkeys(reasons, 1))
 
@@ -242,7 +243,7 @@ def test_mangled_labels_are_read_or_refused_but_never_crash(frames, tmp_path, ki
             data[place : place + rng.randint(0, 6)] = rng.choice(junk)
         path.write_bytes(data)
         try:
-            found = [YoloFile(path)(SIZE)] if kind == "yolo" else [labels.boxes for _, labels in read_coco(path)]
+            found = [YoloFile(path)(SIZE)] if kind == "yolo" else [labels(SIZE) for _, labels in read_coco(path)]
         except IpdError:
             refused += 1
         else:

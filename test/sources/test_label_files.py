@@ -214,6 +214,38 @@ def test_what_other_writers_add_to_a_line(ipd, folders, frames, kind):
     assert ("with keypoints" in " ".join(result["notes"])) is ("keypoints" in kind)
 
 
+def test_a_folder_is_read_in_one_way_and_a_keypoints_confidence_is_not_the_boxs(ipd, folders, frames):
+    (folders[1] / "data.yaml").write_text("kpt_shape: [2, 3]")
+    for folder in folders:
+        rewrite(folder.glob("labels/*"), ADDED["keypoints"][0])
+    files = sorted(folders[0].glob("predictions/*"))
+    rewrite(files[:2], lambda _, *row: [*row[:5], *points(0.9, 0.9, 0.8), row[5]])
+    rewrite(files[2:], ADDED["keypoints"][1])
+    rewrite(files[:1], lambda k, *row: row if k else [*row, "\n0 1 0.5 0 0.1 1 0.5 0.8 1 0.5 0.8 0.9"])
+    assert_scores(result := ipd.json("score", *folders, GIVEN), frames)
+    assert "1 boxes have no area" in " ".join(result["notes"])
+    rewrite(folders[1].glob("predictions/*"), lambda _, *row: [*row[:5], *points(*row[1:3], 0.8)])
+    assert "save_conf" in ipd.refusal("score", *folders, GIVEN)
+
+
+@pytest.mark.parametrize("corners", ["0.8 0.9 0.9 0.8 0.97 0.82 1 0.9 0.85 1", "0.9 0.5 0.3 0.45 0.65 0.8"])
+def test_polygons_that_look_like_keypoints(tmp_path, corners):
+    (tmp_path / "a.txt").write_text(f"0 {corners}")
+    points = np.array(corners.split(), float).reshape(-1, 2) * SIZE
+    assert loaded(tmp_path).xyxy[0] == pytest.approx([*points.min(axis=0), *points.max(axis=0)])
+
+
+def test_an_angle_is_no_track_id(ipd, folders):
+    rewrite(folders[0].glob("labels/*"), lambda _, *row: [*row, 90])
+    assert "no track id" in ipd.refusal("score", *folders, GIVEN)
+
+
+def test_renamed_predictions_are_not_read_as_none(ipd, folders):
+    for number in (1, 4, 7):
+        (file := folders[1] / f"predictions/frame{number}.txt").rename(file.with_stem(f"copy of {number}"))
+    assert "renamed" in ipd.json("score", *folders, GIVEN)["withheld_because"]
+
+
 def test_a_data_set_says_how_many_keypoints_it_has_and_may_number_its_classes(tmp_path):
     (tmp_path / "data.yaml").write_text("kpt_shape: [2, 2]\nnames: {0: 7, 1: 0}")
     (tmp_path / "a.txt").write_text("1 0.5 0.5 0.5 0.5 0.9 0.1 0.1 0.9\n")

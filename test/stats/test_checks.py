@@ -111,10 +111,13 @@ def test_pairs_that_the_published_ransac_forces_get_no_verdict(ipd, tmp_path):
 
 def test_frames_whose_empty_prediction_files_were_never_written_pass_no_gate(ipd, tmp_path):
     real, sim = write_drive(tmp_path, SEED, 60)
-    for file in sorted(sim.glob("predictions/*"))[::12]:
+    for file in (files := sorted(sim.glob("predictions/*"))[::12]):
         file.unlink()
     outcome = ipd("score", real, sim, "--predictions", "--max-ipd", 0.05)
-    assert outcome.status == 1 and "8% of the frames have no predictions" in outcome.err
+    assert outcome.status == 1 and "5 of the 60 labelled frames" in outcome.out
+    files[0].touch()
+    outcome = ipd("score", real, sim, "--predictions", "--max-ipd", 0.05)
+    assert outcome.status == 2 and "have no predictions" in outcome.err
 
 
 def test_a_simulator_need_write_no_labels_where_there_are_no_rocks(ipd, tmp_path):

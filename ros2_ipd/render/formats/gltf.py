@@ -31,6 +31,10 @@ def read_gltf(path: Path, side_files: SideFiles, painted: bool) -> list[Part]:
     for mesh in document.get("meshes", []):
         unknown += ["triangle fans"] if any(each.get("mode") == TRIANGLE_FAN for each in mesh["primitives"]) else []
         unknown += ["morph targets"] if any(mesh.get("weights", [])) else []
+    for node in (nodes := document.get("nodes", [])):
+        unknown += ["morph targets"] if any(node.get("weights", [])) else []
+        unknown += ["skins"] if "skin" in node else []
+        unknown += ["a camera that carries a mesh"] if "camera" in node and _has_a_mesh(node, nodes) else []
     if unknown:
         raise ValueError(f"it needs {unknown[0]}, which is not read; export it again without")
     side_files.unread += [name for name in used if painted and name in (MOVED_TEXTURE, "KHR_texture_basisu")]
@@ -44,6 +48,10 @@ def read_with_trimesh(path: Path, side_files: Any, painted: bool) -> list[Part]:
     placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
     meshes = [(scene.geometry[name], pose) for pose, name in placed if len(getattr(scene.geometry[name], "faces", ()))]
     return [_part(mesh, pose, painted and kind != "stl") for mesh, pose in meshes]
+
+
+def _has_a_mesh(node: dict[str, Any], nodes: list[dict[str, Any]]) -> bool:
+    return "mesh" in node or any(_has_a_mesh(nodes[child], nodes) for child in node.get("children", []))
 
 
 def _part(mesh: Any, pose: Floats, painted: bool) -> Part:

@@ -14,7 +14,7 @@ MOST_NAMED_CLASSES = 10_000
 
 class DataSet(NamedTuple):
     names: list[str]
-    keypoints: tuple[int, int] | None
+    keypoint_values: int
 
 
 def describes_labels(file: Path) -> bool:
@@ -23,7 +23,7 @@ def describes_labels(file: Path) -> bool:
 
 def read_data_set(root: Path, files: Sequence[Path]) -> DataSet:
     lists: dict[Path, list[str]] = {}
-    keypoints = None
+    keypoints = 0
     for file in files:
         if file.name.lower() in NAME_LISTS:
             lines = (root / file).read_text("utf-8-sig", errors="replace").splitlines()
@@ -46,10 +46,10 @@ def _names(names: Any) -> list[str]:
     return [str(name).strip() for name in (names if isinstance(names, list) else [names])]
 
 
-def _keypoints(content: dict[str, Any], path: Path) -> tuple[int, int] | None:
+def _keypoints(content: dict[str, Any], path: Path) -> int:
     match content.get("kpt_shape"):
         case None:
-            return None
+            return 0
         case [int(count), 2 | 3 as dimensions] if count > 0:
-            return count, dimensions
+            return count * dimensions
     raise IpdError(f"{path}: kpt_shape must be the number of keypoints and 2 or 3, as in [17, 3].")

@@ -19,7 +19,7 @@ from ros2_ipd.sources.labels.coco import read_coco
 from ros2_ipd.sources.labels.data_set import describes_labels, read_data_set
 from ros2_ipd.sources.labels.masks import INSTANCES, with_instances
 from ros2_ipd.sources.labels.voc import is_voc, read_voc
-from ros2_ipd.sources.labels.yolo import YoloFile
+from ros2_ipd.sources.labels.yolo import read_yolo
 from ros2_ipd.sources.recording import Recording
 from ros2_ipd.stamps import SECOND, match, stamp_in
 from ros2_ipd.text import printable
@@ -31,6 +31,7 @@ NOT_LABELS = re.compile(
 MIGHT_BE_LABELS = {".json", ".xml", ".csv", ".ndjson", ".zip"}
 OWN_FILES = {"dataset.json", "poses.csv", "notes.json", "label_studio.json", "cvat.zip"}
 FORMATS = "YOLO text, COCO JSON or Pascal VOC"
+PREDICTION_FORMATS = "YOLO text with confidences, or COCO JSON that lists its images and categories"
 NAME_TOLERANCE = 1000  # nanoseconds between the stamp in a label's name and its image's
 LabelFiles = dict[str, Message]
 """By the name of their frame."""
@@ -51,7 +52,8 @@ def unread_labels(root: Path, files: Sequence[Path], part: Part) -> str:
     """For a folder in which none were found: a sentence on what it has in their place, if anything."""
     others = (file for file in _own_files(files, part) if file.name not in OWN_FILES and "poses" not in file.parts)
     if other := next((file for file in others if file.suffix.lower() in MIGHT_BE_LABELS), None):
-        return printable(f"{root / other} is not {FORMATS}, which are the formats that are read. Export one of those.")
+        wanted = PREDICTION_FORMATS if part == "detections" else FORMATS
+        return printable(f"{root / other} is not {wanted}, which are the formats that are read. Export one of those.")
     return ""
 
 
@@ -73,16 +75,15 @@ def _find_boxes(root: Path, files: Sequence[Path], part: Part) -> LabelFiles:
     if len(formats) > 1:
         way_out = "Keep one" + ("" if scored else ", or name its file or folder with --real-labels or --sim-labels")
         raise IpdError(f"{root} holds both {formats[0]} and {formats[1]}. {way_out}.")
-    entries: list[tuple[PurePath, BoxLoader, str]]
+    entries: list[tuple[PurePath, BoxLoader, str]] = []
     if coco:
         entries = [(PurePath(name), shapes, shapes.fingerprint()) for name, shapes in coco]
     elif voc:
         entries = [(file, partial(read_voc, root / file), _file_fingerprint(root / file, [])) for file in voc]
-    else:
-        names, keypoints = read_data_set(root, files) if texts else ([], None)
+    elif texts:
+        loaders = read_yolo([root / file for file in texts], read_data_set(root, files), scored)
         entries = [
-            (file, YoloFile(root / file, names, scored, keypoints), _file_fingerprint(root / file, names))
-            for file in texts
+            (file, load, _file_fingerprint(load.path, load.names)) for file, load in zip(texts, loaders, strict=True)
         ]
     return by_name(((file, Message(0, _itself, load, content)) for file, load, content in entries), root)
 
@@ -103,6 +104,7 @@ def attach_labels(labels: LabelFiles, recording: Recording, part: Part, source: 
         capture.parts[part] = labels[name] if name else None
     used = {name for name in chosen if name}
     if recording.is_folder and used and (strays := [name for name in names if name not in used]):
+        recording.strays.add(part)
         what = "labels" if part == "truth" else "predictions"
         recording.notes.append(
             printable(f"{source}: the {what} of {len(strays)} frames, such as {strays[0]!r}, have no image.")

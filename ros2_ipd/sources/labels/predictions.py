@@ -45,7 +45,9 @@ def settle_missing_files(recording: Recording) -> None:
     ends = [int(each.argmin()) for each in (is_missing, is_missing[::-1])]
     others = (is_missing.sum() - max(ends) + 1) / (len(labelled) - max(ends) + 2)
     count = f"{is_missing.sum()} of the {len(labelled)} labelled frames in {recording.source}"
-    if any(not isinstance(file, YoloFile) or file.is_empty() for file in files):
+    if "detections" in recording.strays:
+        why = "and some predictions have no image, as if they had been renamed"
+    elif any(not isinstance(file, YoloFile) or file.is_empty() for file in files):
         why = "though others in which nothing was detected do"
     elif is_missing.mean() > 0.5 or others ** max(ends) < CHANCE:
         why = "as if the detector had been stopped, or had run on only some"

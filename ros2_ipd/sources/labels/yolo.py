@@ -1,7 +1,10 @@
 """YOLO text: one box or polygon a line, in shares of the image's width and height."""
 
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,14 +13,17 @@ import numpy as np
 from ros2_ipd.arrays import Floats, Size
 from ros2_ipd.boxes import Boxes
 from ros2_ipd.errors import FrameError, in_a_file
+from ros2_ipd.limits import MAX_BOXES
 from ros2_ipd.skips import Skip
+from ros2_ipd.sources.labels.data_set import DataSet
 from ros2_ipd.sources.labels.fitting import NOMINAL_SIZE, fit_to_image
+from ros2_ipd.sources.labels.keypoints import BOX, keypoint_values
 from ros2_ipd.sources.labels.masks import polygon_outline
+from ros2_ipd.sources.sampling import spread
 
 OVERHANG = 0.5  # how far outside the image, as a share of it, a polygon's corner may lie
 ROUNDING = 0.001  # the same for a box's values
-BOX = 4  # values
-KEYPOINT_REACH = 1.0  # box sides from its centre, within which its keypoints lie
+SAMPLED_FILES = 200
 AS_KEYPOINTS = "lines are read as a box with keypoints, which are not used"
 
 
@@ -30,24 +36,30 @@ class _Line(NamedTuple):
 
 @dataclass(frozen=True)
 class YoloFile:
-    """A `BoxLoader`. `scored` lines have a confidence after their shape. `keypoints` is a data set's kpt_shape."""
+    """A `BoxLoader`. `scored` lines have a confidence after their shape. `keypoints` values follow each box."""
 
     path: Path
     names: Sequence[str] = ()
     scored: bool = False
-    keypoints: tuple[int, int] | None = None
+    keypoints: int = 0
+    guessed: bool = False
 
     @in_a_file(Skip.BAD_LABELS)
     def __call__(self, size: Size | None) -> Boxes:
-        size, rows = size or NOMINAL_SIZE, self._rows()
-        keypoint_values = self._keypoint_values(list(rows.values()))
+        size = size or NOMINAL_SIZE
         lines, corners = [], []
-        for number, words in rows.items():
+        for number, words in self.rows().items():
             try:
-                lines.append(self._line(words, keypoint_values))
-                corners.append(_corners(lines[-1].shape))
+                lines.append(self._line(words))
+                corners.append(_corners(lines[-1].shape, self.scored))
             except ValueError as error:
                 raise FrameError(Skip.BAD_LABELS, f"{self.path}, line {number}: {error}") from None
+        if track := _repeated_id(lines):
+            raise FrameError(
+                Skip.BAD_LABELS,
+                f"{self.path}: two lines have the extra value {track}, so it is no track id. "
+                "An angle or a label's confidence is not read.",
+            )
         boxes = Boxes.of(
             np.reshape(corners, (-1, 4)) * (*size, *size),
             [line.name for line in lines],
@@ -58,33 +70,30 @@ class YoloFile:
                 for line in lines
             ],
         )
-        guessed = keypoint_values and not self.keypoints
         return fit_to_image(
-            replace(boxes, remarks=[AS_KEYPOINTS] * len(lines)) if guessed else boxes, size, str(self.path)
+            replace(boxes, remarks=[AS_KEYPOINTS] * len(lines)) if self.guessed else boxes, size, str(self.path)
         )
 
     def plain_predictions(self) -> Floats:
         """The five values of each line that has as many, in the order in which they stand."""
-        return np.array([words[1:] for words in self._rows().values() if len(words) == BOX + 2], float).reshape(
+        return np.array([words[1:] for words in self.rows().values() if len(words) == BOX + 2], float).reshape(
             -1, BOX + 1
         )
 
     def is_empty(self) -> bool:
-        return self.path.is_file() and not self._rows()
+        return self.path.is_file() and not self.rows()
 
-    def _rows(self) -> dict[int, list[str]]:
+    def rows(self) -> dict[int, list[str]]:
         lines = self.path.read_text("utf-8-sig", errors="replace").splitlines()
         return {number: words for number, line in enumerate(lines, 1) if (words := line.partition("#")[0].split())}
 
-    def _line(self, words: list[str], keypoint_values: int) -> _Line:
+    def _line(self, words: list[str]) -> _Line:
         """A tracker's id is a whole number at the end, or in labels, before the box."""
         name, cells, track = _class_name(words[0], self.names), words[1:], ""
         values = [_number(cell) for cell in cells]
-        if keypoint_values and len(values) < BOX + keypoint_values:
-            raise ValueError(
-                f"a box and its keypoints are {BOX + keypoint_values} values, and there are {len(values)}."
-            )
-        del values[BOX : BOX + keypoint_values], cells[BOX : BOX + keypoint_values]
+        if self.keypoints and len(values) < BOX + self.keypoints:
+            raise ValueError(f"a box and its keypoints are {BOX + self.keypoints} values, and there are {len(values)}.")
+        del values[BOX : BOX + self.keypoints], cells[BOX : BOX + self.keypoints]
         if len(values) > BOX + self.scored and (len(values) + self.scored) % 2:
             at_the_end, at_the_start = (_is_whole(cells[place]) for place in (-1, 0))
             if len(values) == BOX + 1 and at_the_start and (not at_the_end or values[0] > 1):
@@ -92,26 +101,20 @@ class YoloFile:
             elif at_the_end:
                 track = str(int(values.pop()))
         score = _confidence(values) if self.scored else 1.0
-        if keypoint_values and len(values) > BOX:
+        if self.keypoints and len(values) > BOX:
             raise ValueError(f"there are {len(values) - BOX} more values than a box and its keypoints have.")
         return _Line(name, values, score, track)
 
-    def _keypoint_values(self, rows: list[list[str]]) -> int:
-        """How many values after each box are keypoints, and not the corners of a polygon."""
-        if self.keypoints:
-            return self.keypoints[0] * self.keypoints[1]
-        if len({len(words) for words in rows}) != 1 or len(rows[0]) <= 1 + BOX + 1 + self.scored:
-            return 0
-        try:
-            table = np.array([words[1:] for words in rows], float)
-        except ValueError:  # reading its line says why
-            return 0
-        for tail in (self.scored, self.scored + 1):
-            for dimensions in (3, 2):
-                count = len(rows[0]) - 1 - BOX - tail
-                if count and not count % dimensions and _are_keypoints(table[:, : BOX + count], dimensions):
-                    return count
-        return 0
+
+def read_yolo(paths: Sequence[Path], data_set: DataSet, scored: bool) -> list[YoloFile]:
+    """The files of one folder, which are all read in one way."""
+    rows = []
+    for path in spread(paths, SAMPLED_FILES):
+        with suppress(OSError):  # reading its labels says why
+            rows += islice(YoloFile(path).rows().values(), MAX_BOXES)
+    keypoints = keypoint_values(rows, scored, data_set.keypoint_values)
+    guessed = keypoints not in (0, data_set.keypoint_values)
+    return [YoloFile(path, data_set.names, scored, keypoints, guessed) for path in paths]
 
 
 def format_yolo(boxes: Boxes, size: tuple[int, int], names: Sequence[str]) -> str:
@@ -122,18 +125,9 @@ def format_yolo(boxes: Boxes, size: tuple[int, int], names: Sequence[str]) -> st
     return "".join(lines)
 
 
-def _are_keypoints(table: Floats, dimensions: int) -> bool:
-    """They lie about their box, or at 0 if unseen. Read as a polygon, the box's size would be a corner far from all."""
-    centres, sides, points = (
-        table[:, None, :2],
-        table[:, None, 2:BOX],
-        table[:, BOX:].reshape(len(table), -1, dimensions),
-    )
-    places, rest = points[..., :2], points[..., 2:]
-    are_near = (np.abs(places - centres) <= KEYPOINT_REACH * sides).all(axis=2) | (places == 0).all(axis=2)
-    is_no_corner = (np.abs(sides - centres) > KEYPOINT_REACH * sides).any()
-    are_flags = dimensions == 3 and np.isin(rest, (0, 1, 2)).all()
-    return bool(are_flags or (are_near.all() and is_no_corner and ((rest >= 0) & (rest <= 1)).all()))
+def _repeated_id(lines: Sequence[_Line]) -> str:
+    counts = Counter((line.name, line.id) for line in lines if line.id.isdecimal())
+    return next((track for (_, track), count in counts.items() if count > 1), "")
 
 
 def _is_whole(word: str) -> bool:
@@ -163,11 +157,15 @@ def _class_name(word: str, names: Sequence[str]) -> str:
 
 def _confidence(values: list[float]) -> float:
     if len(values) % 2 == 0 or not 0 <= values[-1] <= 1:
-        raise ValueError("a prediction is `class x y width height confidence`, with a confidence from 0 to 1.")
+        raise ValueError(
+            "a prediction is `class x y width height confidence`, with a confidence from 0 to 1. "
+            "ultralytics writes it with save_conf=True."
+        )
     return values.pop()
 
 
-def _corners(values: list[float]) -> tuple[float, float, float, float]:
+def _corners(values: list[float], scored: bool) -> tuple[float, float, float, float]:
+    """A detection that was cut at the image's edge may have no area left."""
     if len(values) < 4 or len(values) % 2:
         raise ValueError(
             f"expected `class x y width height` or a polygon, and found {len(values)} values after the class."
@@ -178,7 +176,8 @@ def _corners(values: list[float]) -> tuple[float, float, float, float]:
     else:
         xs, ys = values[::2], values[1::2]
         corners, overhang = (min(xs), min(ys), max(xs), max(ys)), OVERHANG
-    if corners[2] <= corners[0] or corners[3] <= corners[1]:
+    shorter_side = min(corners[2] - corners[0], corners[3] - corners[1])
+    if shorter_side < 0 or not (shorter_side or scored):
         raise ValueError("the box's width and height must be above 0.")
     if min(values) < -overhang or max(values) > 1 + overhang:
         raise ValueError(
