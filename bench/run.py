@@ -15,6 +15,7 @@ PARTS = (
     "detection",
     "scoring",
     "unpaired",
+    "report",
     "scaling",
     "rendering",
     "depth",

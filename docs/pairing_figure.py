@@ -9,7 +9,7 @@ from matplotlib.patches import Rectangle
 
 from ros2_ipd import pair_boxes
 from ros2_ipd.boxes import centres_of
-from ros2_ipd.report.figures import MUTED, REAL, SIM
+from ros2_ipd.report.templating import MUTED, REAL, SIM
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))
 from box_scenes import SIZE, box_scene

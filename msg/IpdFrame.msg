@@ -36,3 +36,7 @@ uint32 stands_for       # above 0 for a labelled real frame that has no twin: ho
 bool unconfirmed        # the rocks were paired as asked, though their layout does not bear that out
 bool alone              # it is of an unpaired set, and has the one side whose width is not 0
 TaskFrame[] further     # the run's other tasks, in their order
+
+# For the report, in the few frames that it may keep.
+uint8[] real_jpeg
+uint8[] sim_jpeg

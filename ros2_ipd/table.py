@@ -200,6 +200,12 @@ class ScoredFrame:
     """Whether it is of an unpaired set, and so has one side."""
     further: Sequence[ScoredFrame] = ()
     """The same frame under each of the run's other tasks."""
+    pictures: Callable[[], tuple[bytes, bytes]] | None = None
+    """JPEGs of its real and its simulated side, made on demand. One that it lacks is empty."""
+
+    def without_pictures(self) -> ScoredFrame:
+        """Those hold on to the frame's pixels."""
+        return replace(self, close_ups=(), pictures=None)
 
     def under(self, task: int) -> ScoredFrame:
         return self.further[task - 1] if task else self

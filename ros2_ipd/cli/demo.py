@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from ros2_ipd.cli.outcome import OutcomeOptions, conclude
+from ros2_ipd.cli.outcome import Outcome, OutcomeOptions
 from ros2_ipd.settings.rendering import BUILT_IN
 
 PRIVATE_DOMAINS = range(30, 100)
@@ -50,4 +50,4 @@ def run(options: Options) -> int:
         "scene": SCENE,
         "window": 20,
     }
-    return conclude(run_graph(parameters, extra=["demo_rover"], gate_limit=options.max_ipd), options)
+    return Outcome(options).conclude(*run_graph(parameters, extra=["demo_rover"], gate_limit=options.max_ipd))

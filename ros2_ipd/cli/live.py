@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from ros2_ipd.cli.outcome import OutcomeOptions, conclude
+from ros2_ipd.cli.outcome import Outcome, OutcomeOptions
 from ros2_ipd.cli.repeatable import JudgingOptions, RecordingOptions
 from ros2_ipd.settings.nodes import LiveSettings
 
@@ -21,11 +21,12 @@ def run(options: Options) -> int:
     require_ros()
     from ros2_ipd.nodes.graph import run_graph
 
-    parameters = options.model_dump(
+    outcome = Outcome(options)
+    parameters = outcome.settings_of_the_baseline | options.model_dump(
         mode="json", include={*LiveSettings.model_fields, "use_sim_time"}, exclude_unset=True
     )
-    result = run_graph(parameters, options.namespace, options.params_file, gate_limit=options.max_ipd)
-    if not (result.frames or result.skipped or options.as_json or options.gates):
+    monitored, result = run_graph(parameters, options.namespace, options.params_file, gate_limit=options.max_ipd)
+    if not (result.frames or result.skipped or outcome.is_awaited):
         print("No frames came.")
         return 0
-    return conclude(result, options)
+    return outcome.conclude(monitored, result)

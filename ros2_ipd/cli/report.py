@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import Field
 from tyro.conf import Positional
 
-from ros2_ipd.cli.outcome import OutcomeOptions, conclude
+from ros2_ipd.cli.outcome import Outcome, OutcomeOptions
 from ros2_ipd.cli.repeatable import JudgingOptions
 
 
@@ -18,10 +18,10 @@ def run(options: Options) -> int:
     from ros2_ipd.run.run import Run
     from ros2_ipd.run.second_labels import SecondLabels
 
-    saved = Run.open(options.folder)
+    outcome, saved = Outcome(options), Run.open(options.folder)
     assert saved.folder
     second_labels = SecondLabels(options.second_labels) if options.second_labels else None
     saved.judge_by(options, options.max_ipd, second_labels)
     result = saved.result(final=True)
-    write_report(saved.folder.path, saved.tally, result)
-    return conclude(result, options)
+    write_report(saved.folder.path, saved, result)
+    return outcome.conclude(saved, result)

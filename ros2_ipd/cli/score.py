@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import Field
 from tyro.conf import Positional
 
-from ros2_ipd.cli.outcome import OutcomeOptions, conclude
+from ros2_ipd.cli.outcome import Outcome, OutcomeOptions
 from ros2_ipd.cli.repeatable import JudgingOptions, RecordingOptions
 from ros2_ipd.settings.scoring import OfflineSettings
 
@@ -20,5 +20,6 @@ class Options(OutcomeOptions, JudgingOptions, RecordingOptions, OfflineSettings)
 def run(options: Options) -> int:
     from ros2_ipd.api import score_and_report
 
-    settings = OfflineSettings(**options.model_dump(include=set(OfflineSettings.model_fields)))
-    return conclude(score_and_report(options.sources, settings, options.max_ipd), options)
+    outcome = Outcome(options)
+    given = options.model_dump(include=set(OfflineSettings.model_fields)) | outcome.settings_of_the_baseline
+    return outcome.conclude(*score_and_report(options.sources, OfflineSettings(**given), options.max_ipd))

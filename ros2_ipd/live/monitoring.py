@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.live.progress import Progress
+from ros2_ipd.report.page import write_report
 from ros2_ipd.run.result import Result
 from ros2_ipd.run.run import Run
 from ros2_ipd.run.second_labels import SecondLabels
@@ -61,7 +62,7 @@ class MonitoredRun:
             else:
                 self._note_changes(progress)
                 self.run.add(frame)
-                self.windows.add(frame)
+                self.windows.add(frame.without_pictures())
             self.unsaved, self._resuming = True, False
             self._frame_at = self._frame_at if frame.is_lost else time.monotonic()
         self._count_skips(progress)
@@ -98,9 +99,7 @@ class MonitoredRun:
         result = self.run.save(final)
         self.unsaved = False
         if report:
-            from ros2_ipd.report.page import write_report  # matplotlib would slow the start
-
-            write_report(self.out, self.run.tally, result)
+            write_report(self.out, self.run, result, final)
         return result
 
     def reset(self, spec: Spec | None = None) -> None:

@@ -20,6 +20,7 @@ from ros2_ipd.settings.parameter_files import node_parameters
 
 if TYPE_CHECKING:
     from ros2_ipd.run.result import Result
+    from ros2_ipd.run.run import Run
 
 GRACE = 20.0  # seconds for a node to stop by itself
 Process = subprocess.Popen[bytes]
@@ -32,7 +33,7 @@ def run_graph(
     params_file: Path | None = None,
     extra: Sequence[str] = (),
     gate_limit: float | None = None,
-) -> "Result":
+) -> tuple["Run", "Result"]:
     """Run the monitor here and each other node in a process of its own, until any of them ends."""
     if not re.fullmatch(r"/?([A-Za-z_]\w*(/|$))*", namespace, re.ASCII):
         raise IpdError(
@@ -62,8 +63,7 @@ def run_graph(
             raise SystemExit(FAILED)
         if status:
             raise IpdError(f"The {node} node ended with status {status}. The results so far are saved.")
-    result: Result = monitor.result
-    return result
+    return monitor.run, monitor.result
 
 
 class _Children:

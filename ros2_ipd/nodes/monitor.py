@@ -1,6 +1,5 @@
 """The monitor: frames in; the running IPD, diagnostics, files and a page out."""
 
-import copy
 import os
 import tempfile
 import threading
@@ -20,9 +19,11 @@ from ros2_ipd.msg import IpdFrame, IpdStatus, RunState
 from ros2_ipd.nodes import results
 from ros2_ipd.nodes.recorded import read_any_format
 from ros2_ipd.nodes.shell import FRAME_HISTORY, HISTORY, TICK, IpdNode, latched, main
-from ros2_ipd.report.server import serve_page
+from ros2_ipd.report.page import Banner, Contents
+from ros2_ipd.report.server import LivePage, serve_page
 from ros2_ipd.report.summary import summary_text
 from ros2_ipd.run.result import Result
+from ros2_ipd.run.run import Run
 from ros2_ipd.run.spec import Spec
 from ros2_ipd.run.state import STATE
 from ros2_ipd.settings.nodes import MonitorSettings
@@ -51,6 +52,7 @@ class Monitor(IpdNode[MonitorSettings]):
         self.create_subscription(RunState, "ipd/run", self._on_heartbeat, latched())
         self.create_service(Trigger, "ipd/save", lambda _, response: self._serve(response, reset=False))
         self.create_service(Trigger, "ipd/reset", lambda _, response: self._serve(response, reset=True))
+        self._page = LivePage(self._page_contents, self._banner)
         self._server = serve_page(settings.page_host, settings.page_port, self._page) if settings.page_port else None
         if self._server:
             self.get_logger().info(f"The live page is at http://{settings.page_host}:{settings.page_port}/")
@@ -144,13 +146,17 @@ class Monitor(IpdNode[MonitorSettings]):
         response.message = self._disk_trouble or f"Saved to {self._monitored.out}"
         return response
 
-    def _page(self) -> str:
-        from ros2_ipd.report.page import Banner, render_page
+    @property
+    def run(self) -> Run:
+        return self._monitored.run
 
+    def _page_contents(self) -> Contents:
         with self._lock:
-            tally, result = copy.deepcopy(self._monitored.run.tally), self.result
+            return Contents.of(self.run, self.result, final=False)
+
+    def _banner(self) -> Banner:
         fidelity, inputs = self._health().values()
-        return render_page(tally, result, Banner(fidelity.level.name, fidelity.message, inputs.message))
+        return Banner(fidelity.level.name, fidelity.message, inputs.message)
 
     def close(self) -> None:
         monitored, deadline = self._monitored, time.monotonic() + LAST_FRAMES

@@ -46,6 +46,7 @@ def progress_of(message: RunState) -> Progress:
 
 def frame_message(frame: ScoredFrame, progress: Progress) -> IpdFrame:
     real, sim = frame.pairs
+    real_jpeg, sim_jpeg = frame.pictures() if frame.pictures else (b"", b"")
     return IpdFrame(
         header=header(frame.stamp),
         run=progress_message(progress),
@@ -67,6 +68,8 @@ def frame_message(frame: ScoredFrame, progress: Progress) -> IpdFrame:
         sim_height=frame.sim_size[1],
         stands_for=frame.stands_for,
         alone=frame.alone,
+        real_jpeg=byte_array(real_jpeg),
+        sim_jpeg=byte_array(sim_jpeg),
         further=[TaskFrame(**_task_fields(each)) for each in frame.further],
         **_task_fields(frame),
     )
@@ -82,8 +85,10 @@ def frame_of(message: IpdFrame, stream: int) -> ScoredFrame:
         stream=stream,
         alone=message.alone,
     )
+    jpegs = bytes(message.real_jpeg), bytes(message.sim_jpeg)
     frame = replace(
         _under_a_task(shared, message),
+        pictures=(lambda: jpegs) if any(jpegs) else None,
         close_ups=[_close_up_of(crop) for crop in message.crops],
         further=[_under_a_task(shared, each) for each in message.further],
     )

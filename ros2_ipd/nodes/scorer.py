@@ -1,6 +1,7 @@
 """The scorer: images and boxes in, each frame's table of rocks out."""
 
 import time
+from dataclasses import replace
 from functools import partial
 
 from rclpy.duration import Duration
@@ -15,6 +16,7 @@ from ros2_ipd.msg import IpdFrame, RunState
 from ros2_ipd.nodes import convert, results
 from ros2_ipd.nodes.inlet import Inlet
 from ros2_ipd.nodes.shell import FRAME_HISTORY, TICK, IpdNode, latched, main
+from ros2_ipd.run.gallery import Gallery
 from ros2_ipd.run.spec import SimulatorSpec, Spec
 from ros2_ipd.scoring.panel import FrameWithViews
 from ros2_ipd.scoring.pictures import overlay
@@ -24,11 +26,13 @@ from ros2_ipd.sources.bags.messages import TYPES, Topic
 from ros2_ipd.sources.topic_watch import REAL
 
 HEARTBEAT = 1.0  # seconds
+PICTURES_ANEW = 1000  # frames, so that a monitor which was reset, or came late, gets its share
 
 
 class Scorer(IpdNode[ScorerSettings]):
     def __init__(self) -> None:
         super().__init__("scorer", ScorerSettings)
+        self._pictured = Gallery()
         names = {key: self.settings.live_topic(*key) for key in self.settings.input_keys}
         topics = {key: self.resolve_topic_name(name) for key, name in names.items()}
         self._live = live = LiveScorer(self.settings, topics, self._publish_frame, self.fail)
@@ -76,7 +80,12 @@ class Scorer(IpdNode[ScorerSettings]):
             self._runs.publish(results.progress_message(progress))
 
     def _publish_frame(self, scored: FrameWithViews, progress: Progress) -> None:
-        self._frames.publish(results.frame_message(scored.frame, progress))
+        if progress.sequence % PICTURES_ANEW == 0:
+            self._pictured = Gallery()
+        frame = (
+            scored.frame if self._pictured.offer(scored.frame, encode=False) else replace(scored.frame, pictures=None)
+        )
+        self._frames.publish(results.frame_message(frame, progress))
         if self._overlays.get_subscription_count() and not scored.frame.is_lost:
             self._overlays.publish(convert.image_message(overlay(*scored), convert.header(scored.frame.stamp)))
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import cv2
 
 from ros2_ipd.arrays import Pixels
+from ros2_ipd.report.templating import TEMPLATES
 from ros2_ipd.run.ladder import Ladder, Rung, Standing
 from ros2_ipd.sources.images import encode_image
 from ros2_ipd.text import printable
@@ -68,8 +69,6 @@ def ladder_text(ladder: Ladder) -> str:
 
 
 def ladder_page(ladder: Ladder, illustrations: Sequence[Illustration]) -> str:
-    from ros2_ipd.report.page import TEMPLATES
-
     words = {"headings": HEADINGS, "cells": cells, "in_words": in_words}
     return TEMPLATES.get_template("ladder.html").render(ladder=ladder, illustrations=illustrations, **words)
 

@@ -14,8 +14,7 @@ from ros2_ipd.arrays import Floats, Pixels
 from ros2_ipd.depth.accuracy import EDGE_JUMP
 from ros2_ipd.depth.bundle import DepthBundle
 from ros2_ipd.files import write_whole
-from ros2_ipd.report.figures import REAL, SIM
-from ros2_ipd.report.page import TEMPLATES
+from ros2_ipd.report.templating import REAL, SIM, TEMPLATES
 
 FORMAT = 1
 TRUTHS = {"mean": DepthBundle.mean, "centre": DepthBundle.centre}

@@ -18,16 +18,20 @@ def figure(figures: object, name: str) -> str:
     return f"{text} ({interval[0]:{style}} to {interval[1]:{style}})" if interval else text
 
 
-def summary_text(result: Result) -> str:
-    rows = {"Agreement": figure(result, "agreement")} if result.verdict is Verdict.NO_LABELS else _figure_rows(result)
+def figure_rows(result: Result) -> dict[str, str]:
+    rows = {"Agreement": figure(result, "agreement")} if result.verdict is Verdict.NO_LABELS else _ipd_rows(result)
     if swept := [f"{at.ipd:.3f} at {at.confidence:g}" for at in result.by_confidence if at.ipd is not None]:
         rows["Confidence"] = f"IPD {', '.join(swept)}"
     rows["Frames"] = f"{result.frames} scored; skipped: {describe_skips(Counter(result.skipped))}"
     rows["Detector"] = result.detector
     if result.tag:
         rows["Tag"] = result.tag
+    return rows
+
+
+def summary_text(result: Result) -> str:
     lines = [*filter(None, [result.verdict_text, result.holds_text]), ""]
-    lines += [f"  {name:<11} {text}" for name, text in rows.items() if text]
+    lines += [f"  {name:<11} {text}" for name, text in figure_rows(result).items() if text]
     if len(result.tasks) > 1:
         width = max(map(len, result.tasks))
         lines += ["", *(f"  {name:<{width}}  {task_text(own)}" for name, own in result.tasks.items())]
@@ -67,7 +71,7 @@ def net_ipd_text(result: Result) -> str:
     return ""
 
 
-def _figure_rows(result: Result) -> dict[str, str]:
+def _ipd_rows(result: Result) -> dict[str, str]:
     twinned, missed = result.paired_real_share or 0, result.missed_on_both_share or 0
     rows = {
         "IPD": f"{figure(result, 'ipd')}, noise floor {figure(result, 'noise_floor')}",
@@ -132,9 +136,9 @@ def ranking_text(ranking: Ranking) -> str:
             f"   Ranked below those that pass {name}. {entry.checks[name].text}" for name in entry.disqualified_by
         ]
         if place > 1 and entry.is_ranked:
-            lines.append(_difference_line(entry, "over_best", 1))
+            lines.append(f"   {difference_text(entry, 'over_best', 1)}")
         if place > 2 and entry.is_ranked:
-            lines.append(_difference_line(entry, "over_previous", place - 1))
+            lines.append(f"   {difference_text(entry, 'over_previous', place - 1)}")
     for name, task in list(ranking.tasks.items())[1:]:
         lines.append(f"With {name}: " + ", ".join(f"{entry.run} {figure(entry, 'ipd')}" for entry in task.runs))
     lines += filter(None, [ranking.holds_text])
@@ -142,10 +146,10 @@ def ranking_text(ranking: Ranking) -> str:
     return printable("\n".join(lines))
 
 
-def _difference_line(entry: RankedRun, name: str, other: int) -> str:
+def difference_text(entry: RankedRun, name: str, other: int) -> str:
     interval = getattr(entry, f"{name}_interval")
     if interval is None:
         reading = "too little data to tell"
     else:
         reading = "a real difference" if interval[0] > 0 else "within noise"
-    return f"   {figure(entry, name)} more than number {other}: {reading}"
+    return f"{figure(entry, name)} more than number {other}: {reading}"

@@ -1,6 +1,7 @@
 """Whether a result is good enough for a CI job to pass."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.run.result import Figures, Result
@@ -10,6 +11,35 @@ from ros2_ipd.stats.verdict import OF_THE_SCORES, Verdict
 
 MUST_BE_DECIDED: tuple[CheckName, ...] = ("look", "coverage")  # so that starving a check is no way to pass
 NARROW = 0.002  # a range of label error that is no wider settles nothing
+
+
+class Gate(NamedTuple):
+    name: str
+    failures: Sequence[str] = ()
+    doubt: str = ""
+    """Why it can neither fail nor pass."""
+    text: str = ""
+    """What it measured, if the result does not say."""
+
+    @property
+    def status(self) -> str:
+        return "fail" if self.failures else "undecided" if self.doubt else "pass"
+
+    @property
+    def words(self) -> str:
+        return " ".join(self.failures) or self.doubt or self.text
+
+    def marked(self, where: str) -> "Gate":
+        doubt, text = (f"{words}{where}" if words else "" for words in (self.doubt, self.text))
+        return Gate(self.name, [f"{failure}{where}" for failure in self.failures], doubt, text)
+
+
+def gate_on_a_limit(result: Result, figure: str, limit: float) -> Gate:
+    name = f"max-{figure.replace('_', '-')}"
+    try:
+        return Gate(name, failed_gates(result, {figure: limit}))
+    except IpdError as error:
+        return Gate(name, doubt=str(error))
 
 
 def failed_gates(result: Result, limits: Mapping[str, float]) -> list[str]:
@@ -34,16 +64,16 @@ def failed_gates(result: Result, limits: Mapping[str, float]) -> list[str]:
 
 def _under_one_task(result: Figures, limits: Mapping[str, float]) -> list[str]:
     if result.partial:
-        raise _undecided("The run is unfinished.")
+        raise undecided("The run is unfinished.")
     if result.verdict in (Verdict.WITHHELD, Verdict.NO_LABELS):
-        raise _undecided(result.verdict_text)
+        raise undecided(result.verdict_text)
     failures = [
         f"{name}: {check.text}"
         for name, check in result.checks.items()
         if check.status is Status.FAIL and name not in OF_THE_SCORES
     ]
     if result.verdict is Verdict.TOO_LITTLE_DATA:
-        raise _undecided(result.verdict_text)
+        raise undecided(result.verdict_text)
     if result.ipd_interval is None:
         return failures
     straddled = "ipd" in limits and _straddles(result, limits["ipd"])
@@ -55,10 +85,10 @@ def _under_one_task(result: Figures, limits: Mapping[str, float]) -> list[str]:
         return failures
     for name in MUST_BE_DECIDED:
         if result.checks[name].status is Status.UNDECIDED:
-            raise _undecided(f"The {name} check is undecided. {result.checks[name].text} Or pass --waive {name}.")
+            raise undecided(f"The {name} check is undecided. {result.checks[name].text} Or pass --waive {name}.")
     if straddled and result.net_ipd_range:
         least, greatest = result.net_ipd_range
-        raise _undecided(
+        raise undecided(
             f"Net of label error the IPD lies between {least:.3f} and {greatest:.3f}, and the limit is "
             f"{limits['ipd']:g}. {result.second_labels_advice}"
         )
@@ -68,7 +98,7 @@ def _under_one_task(result: Figures, limits: Mapping[str, float]) -> list[str]:
 def _on_held_out_frames(result: Result, fitted_frames: int, limits: Mapping[str, float]) -> list[str]:
     left_out = f"It leaves out the {fitted_frames} frames that the twin was fitted to."
     if not result.frames + result.refused_frames:
-        raise _undecided(f"{left_out} Score other frames.")
+        raise undecided(f"{left_out} Score other frames.")
     try:
         return failed_gates(result, limits)
     except IpdError as error:
@@ -94,5 +124,5 @@ def _straddles(result: Figures, limit: float) -> bool:
     return greatest - least > NARROW and (least <= limit < greatest or least_high <= limit < greatest_high)
 
 
-def _undecided(why: str) -> IpdError:
+def undecided(why: str) -> IpdError:
     return IpdError(f"The gate cannot decide. {why}")

@@ -1,26 +1,23 @@
 """Rank the runs of several simulators against the same real data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.run.contest import Contest, PairedContest, Standing
+from ros2_ipd.run.entry import Entry, require_comparable
 from ros2_ipd.run.gates import MUST_BE_DECIDED
-from ros2_ipd.run.result import FORMAT, Check, Figures, Result
-from ros2_ipd.run.run import Run
-from ros2_ipd.run.shared_rocks import KeyedFrames, by_key, have_same_real_rocks
-from ros2_ipd.run.spec import Record, Scope, in_words
+from ros2_ipd.run.result import FORMAT, Check
+from ros2_ipd.run.spec import Record
 from ros2_ipd.run.steadiness import Steadiness, steadiness
 from ros2_ipd.settings.judging import CheckName
 from ros2_ipd.stats.accumulator import Interval
 from ros2_ipd.stats.checks import Status
 from ros2_ipd.stats.compare import interval_of_difference
 from ros2_ipd.stats.verdict import Verdict
-from ros2_ipd.table import CONFIDENCES, ScoredFrame
-from ros2_ipd.text import printable
+from ros2_ipd.table import CONFIDENCES
 
 MOST_ROCKS = 0.9  # of the run that has most; with fewer shared, a note says so
 
@@ -74,35 +71,13 @@ class Ranking(Steadiness):
     """Those that all runs have. `runs` is the first one's."""
 
 
-@dataclass(frozen=True, eq=False)
-class _Entry:
-    """A run under one of its tasks."""
-
-    name: str
-    run: Run
-    result: Result
-    figures: Figures
-    frames: list[ScoredFrame]
-
-    @property
-    def real_frames(self) -> KeyedFrames:
-        return by_key([frame for frame in self.frames if not (frame.alone and frame.side == "sim")])
-
-    def under(self, identity: str) -> "_Entry | None":
-        for number, task in enumerate(self.run.spec.tasks):
-            if task.identity == identity and (figures := self.result.tasks.get(task.name)) and figures.rocks_compared:
-                return replace(self, figures=figures, frames=[frame.under(number) for frame in self.frames])
-        return None
-
-
-def rank_runs(folders: Sequence[Path]) -> Ranking:
+def rank_runs(entries: Sequence[Entry]) -> Ranking:
     """The nearest to reality first, each with its difference from the best and from the one before."""
-    if len(folders) < 2:
+    if len(entries) < 2:
         raise IpdError("Give at least two runs to compare.")
-    entries = [_open(folder) for folder in folders]
     for place, entry in enumerate(entries):
         for earlier in entries[:place]:
-            _require_comparable(earlier, entry)
+            require_comparable(earlier, entry)
     first, *further = entries[0].run.spec.tasks
     tasks = {first.name: _rank(entries)}
     for task in further:
@@ -123,32 +98,7 @@ def rank_runs(folders: Sequence[Path]) -> Ranking:
     )
 
 
-def _open(folder: Path) -> _Entry:
-    run = Run.open(folder)
-    result, frames = run.result(), run.table()
-    if held_out := run.held_out():
-        result, frames = result.held_out or result, held_out.among(frames)
-        if all(frame.is_lost for frame in frames):
-            raise IpdError(f"The twin of {printable(folder)} was fitted to all its frames. Score it on others.")
-    if not (result.pairs or result.raw_ipd is not None):
-        raise IpdError(f"{printable(folder)} paired no rocks, so it has no IPD to compare.")
-    return _Entry(printable(folder), run, result, result, frames)
-
-
-def _require_comparable(first: _Entry, second: _Entry) -> None:
-    both, ours, theirs = f"{first.name} and {second.name}", first.run.spec, second.run.spec
-    if differences := ours.differences(theirs, [Scope.METHOD]):
-        raise IpdError(f"{both} were scored differently: {in_words(differences)}. Score both with the same settings.")
-    our_frames, their_frames = first.real_frames, second.real_frames
-    if not our_frames.keys() & their_frames.keys():
-        raise IpdError(f"{both} have no frames in common. Score both against the same real frames.")
-    # A copy, or a recording with more frames labelled, differs in its spec and not in the frames that both have.
-    if not have_same_real_rocks(our_frames, their_frames):
-        why = in_words(ours.differences(theirs, [Scope.REAL])) or "their labels or scores differ in the same frames"
-        raise IpdError(f"{both} have different real rocks: {why}. Score both against the same ones.")
-
-
-def _notes(entries: Sequence[_Entry], runs: Sequence[RankedRun], shared_tasks: int) -> list[str]:
+def _notes(entries: Sequence[Entry], runs: Sequence[RankedRun], shared_tasks: int) -> list[str]:
     notes, judged = [], [run for run in runs if run.verdict is not Verdict.WITHHELD]
     if judged and (rocks := judged[0].pairs) < MOST_ROCKS * (most := max(run.own_pairs for run in judged)):
         notes.append(f"They are compared on the {rocks} rocks that all share; one has {most}.")
@@ -163,14 +113,14 @@ def _notes(entries: Sequence[_Entry], runs: Sequence[RankedRun], shared_tasks: i
     return notes
 
 
-def _rank(entries: Sequence[_Entry]) -> TaskRanking:
+def _rank(entries: Sequence[Entry]) -> TaskRanking:
     judged = [entry for entry in entries if entry.figures.verdict is not Verdict.WITHHELD]
     withheld = sorted(
         (_ranked(entry) for entry in entries if entry not in judged), key=lambda run: _place(run, run.ipd)
     )
     if not judged:
         return TaskRanking(runs=withheld, by_confidence={})
-    contest = _contest(judged)
+    contest = contest_of(judged)
     standings = contest.standings()
     runs = [_ranked(entry, own, contest.rocks) for entry, own in zip(judged, standings, strict=True)]
 
@@ -189,7 +139,7 @@ def _rank(entries: Sequence[_Entry]) -> TaskRanking:
     return TaskRanking(runs=[runs[number] for number in order] + withheld, by_confidence=by_confidence)
 
 
-def _contest(entries: Sequence[_Entry]) -> Contest:
+def contest_of(entries: Sequence[Entry]) -> Contest:
     terms = max((entry.run.terms for entry in entries), key=lambda terms: len(terms.relabelled))
     terms = replace(terms, is_overlap=entries[0].figures.kind != "own")
     reals = [entry.real_frames for entry in entries]
@@ -207,7 +157,7 @@ def _place(run: RankedRun, ipd: float | None) -> tuple[int, float, float]:
     return len(run.disqualified_by), wrongness, np.inf if ipd is None else ipd
 
 
-def _ranked(entry: _Entry, standing: Standing | None = None, rocks: int = 0) -> RankedRun:
+def _ranked(entry: Entry, standing: Standing | None = None, rocks: int = 0) -> RankedRun:
     """With no `standing`, the figures are the run's own."""
     own = entry.figures
     fields = dict(entry.result) | dict(own) | {"net_ipd": None, "pairs": own.rocks_compared}

@@ -13,6 +13,7 @@ import numpy as np
 from ros2_ipd.errors import IpdError
 from ros2_ipd.files import write_whole
 from ros2_ipd.run.folder import RESULT, RunFolder
+from ros2_ipd.run.gallery import Gallery, Snapshot
 from ros2_ipd.run.held_out import HeldOut
 from ros2_ipd.run.reading import read_sample, read_table
 from ros2_ipd.run.result import Result, make_figures, make_result, marked_as_fitted
@@ -79,7 +80,7 @@ class Run:
     def restart(self, spec: Spec) -> None:
         """Count from nothing. The files so far move aside at the next save."""
         self.spec = spec.model_copy(update={"date": datetime.now(timezone.utc).isoformat(timespec="seconds")})
-        self.tally, self.checkpoint = Tally(), Checkpoint()
+        self.tally, self.checkpoint, self.gallery = Tally(), Checkpoint(), Gallery()
         self.partial = False
         """A recording that has not been scored to its end."""
         self.pairs_only = False
@@ -128,12 +129,15 @@ class Run:
             self.tally.note([frame.note] if frame.note else [])
         else:
             self.tally.add(frame)
-            self._keep(replace(frame, close_ups=()))
+            if self.folder or self.keeps_rows:
+                self.gallery.offer(frame)
+            self._keep(frame.without_pictures())
 
     def merge(self, other: Run) -> None:
         """Count the frames of a run that was never saved, as the next of the input."""
         self.require(other.spec, "merge results")
         self.tally.merge(other.tally)
+        self.gallery.merge(other.gallery)
         self.checkpoint.frames += other.checkpoint.frames
         for frame in other._unsaved:
             self._keep(frame)
@@ -142,6 +146,22 @@ class Run:
         """The rows of every frame whose name is `wanted`, in the order in which they were counted."""
         saved = read_table(self.folder, wanted) if self.folder and self.folder.file_bytes else []
         return saved + [frame for frame in self._unsaved if wanted(frame.name)]
+
+    def sampled_frames(self, capacity: Capacity | None = None) -> list[ScoredFrame]:
+        """Those that are in memory, or as many as fit a `capacity`."""
+        frames = self._sample.items
+        if not capacity or not self.folder:
+            return frames
+        fits = len(frames) <= capacity.frames and sum(frame.rows for frame in frames) <= capacity.rows
+        return frames if fits and self._sample.is_whole else self._read_sample(capacity).items
+
+    def pictured_frames(self, at_hand: Sequence[ScoredFrame]) -> list[ScoredFrame]:
+        """The rows of the gallery's frames. Those that are not `at_hand` are read."""
+        gallery = self.gallery
+        gallery.remember(at_hand)
+        if names := {snapshot.name for key, snapshot in gallery.snapshots.items() if key not in gallery.frames}:
+            gallery.remember(self.table(names.__contains__))
+        return list(gallery.frames.values())
 
     def result(self, final: bool = False) -> Result:
         """A long run is judged on a sample of its frames. The `final` result has a larger one, and other thresholds."""
@@ -187,9 +207,13 @@ class Run:
                 format_table(self._unsaved, len(self.spec.tasks), not any(folder.file_bytes.values()))
             )
             kept = {name: getattr(self, name) for name in ("spec", "criteria", "checkpoint", "partial", "pairs_only")}
+            snapshots = self.gallery.snapshots.values()
+            kept["gallery"] = [(each.stream, each.stamp, each.name, each.side, each.difference) for each in snapshots]
+            folder.write_pictures(snapshots)
             state = State.of(self.tally, format=FORMAT, file_bytes=sizes, relabelled=self.relabelled.tolist(), **kept)
             write_whole(folder.path / STATE, state.encode())
             folder.file_bytes = sizes
+            folder.remove_other_pictures(snapshots)
         self._unsaved = []
         result = self.result(final)
         if folder:
@@ -213,6 +237,7 @@ class Run:
         self.partial, self.pairs_only = state.partial, state.pairs_only or state.format == 1
         self.criteria, self.relabelled = state.criteria, np.reshape(state.relabelled, (-1, 9))
         self.folder.file_bytes = state.file_bytes
+        self.gallery = Gallery(self.folder.with_pictures(Snapshot(*fields)) for fields in state.gallery)
         self._sample = self._read_sample(WHILE_RUNNING if to_append else self._final_capacity)
 
     def _keep(self, frame: ScoredFrame) -> None:

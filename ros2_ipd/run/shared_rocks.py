@@ -28,15 +28,15 @@ def by_key(frames: Sequence[ScoredFrame]) -> KeyedFrames:
     return keyed
 
 
-def have_same_real_rocks(ours: KeyedFrames, theirs: KeyedFrames) -> bool:
-    """In the frames that both have, with the same scores. Of release 0.1.0's, only the paired rocks are known."""
+def have_same_real_rocks(ours: KeyedFrames, theirs: KeyedFrames, with_scores: bool) -> bool:
+    """In the frames that both have. Of release 0.1.0's, only the paired rocks are known."""
     for key in ours.keys() & theirs.keys():
         fewer, more = sorted((frame.real[frame.real.labelled] for frame in (ours[key], theirs[key])), key=len)
         rows = _find(fewer, more)
         is_whole = ours[key].alone or (0, 0) not in (ours[key].sim_size, theirs[key].sim_size)
         if is_whole and (len(fewer) != len(more) or (rows < 0).any()):
             return False
-        if not np.allclose(fewer.score[rows >= 0], more.score[rows[rows >= 0]], rtol=0, atol=SAME_BOX):
+        if with_scores and not np.allclose(fewer.score[rows >= 0], more.score[rows[rows >= 0]], rtol=0, atol=SAME_BOX):
             return False
     return True
 

@@ -63,6 +63,9 @@ class TaskSpec(Model):
         what = repr(self.name) if self.kind == "own" else self.kind
         return f"{what} of {(self.model_sha256 or '')[:16]} ({self.image_size} px, {self.backend} {self.precision})"
 
+    def is_like(self, other: TaskSpec, but_for: Collection[str]) -> bool:
+        return self.model_copy(update={name: getattr(other, name) for name in but_for}).identity == other.identity
+
 
 class Method(Model):
     """The `settings` of result.json. Its model is the first task's."""

@@ -53,7 +53,6 @@ class StoredTally(BaseModel):
     blocks: dict[int, Row]
     views: dict[str, tuple[int, Row]] | None
     groups: dict[str, Row]
-    sample: list[tuple[float, float, float]]
     rocks: list[DifferingRock]
     further: list["StoredTally"] = []
 
@@ -72,14 +71,13 @@ class StoredTally(BaseModel):
             blocks={key: row.tolist() for key, row in blocks.rows.items()},
             views=views,
             groups={name: row.tolist() for name, row in breakdown.groups.items()},
-            sample=breakdown.sample.tolist(),
             rocks=breakdown.rocks,
             **rest,
         )
 
     def tally(self) -> Tally:
         groups = {name: _array(row) for name, row in self.groups.items()}
-        breakdown = Breakdown(groups, np.reshape(self.sample, (-1, 3)), self.rocks)
+        breakdown = Breakdown(groups, self.rocks)
         tally = Tally(breakdown=breakdown, counts=self.counts, skipped=Counter(self.skipped))
         tally.note(self.notes, self.doubts)
         views = None if self.views is None else {name: (key, _array(row)) for name, (key, row) in self.views.items()}
@@ -99,6 +97,8 @@ class State(StoredTally):
     """Whether the table begins with frames of format 1."""
     criteria: Criteria = Criteria()
     relabelled: list[Annotated[list[float], Field(min_length=9, max_length=9)]] = []
+    gallery: list[tuple[int, int, str, Literal["real", "sim", "both"], float]] = []
+    """The fields of each snapshot, but for its JPEGs, which are files."""
 
     def encode(self) -> bytes:
         return gzip.compress(self.model_dump_json().encode(), compresslevel=1)

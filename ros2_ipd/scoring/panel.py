@@ -13,6 +13,7 @@ from ros2_ipd.detect.detector import Detector
 from ros2_ipd.pairing.stream import StreamPairer
 from ros2_ipd.scoring.classes import LABELS, PREDICTIONS, ClassMap, origin_of
 from ros2_ipd.scoring.method import Match, match_views, only_outlined, score_alone, score_frame, score_unlabelled
+from ros2_ipd.scoring.pictures import whole_frames
 from ros2_ipd.scoring.registration import register_projection
 from ros2_ipd.scoring.survey import Survey
 from ros2_ipd.scoring.task_names import TaskChoice, choose_tasks
@@ -100,8 +101,10 @@ class Panel:
                 match = match or match_views(blank.stamp, own["real"], own["sim"], pair_rocks)
                 scorers.append(partial(self._paired, blank, own, match))
         first, *further = (scorers[task.detector](task) for task in self.tasks)
-        frame = replace(first, further=[replace(each, close_ups=()) for each in further])
-        return FrameWithViews(frame, views[0].get("real", BLANK), views[0].get("sim", BLANK))
+        real, sim = views[0].get("real", BLANK), views[0].get("sim", BLANK)
+        pictures = partial(whole_frames, real.image, sim.image)
+        frame = replace(first, further=[each.without_pictures() for each in further], pictures=pictures)
+        return FrameWithViews(frame, real, sim)
 
     def _alone(self, blank: ScoredFrame, views: Views, task: TaskChoice) -> ScoredFrame:
         ((side, view),) = views.items()

@@ -1,4 +1,4 @@
-"""Boxes drawn on images: the overlay, and close-ups of single rocks."""
+"""Pictures to look at: the overlay, close-ups of single rocks, and whole frames for the report."""
 
 from functools import partial
 
@@ -15,6 +15,7 @@ FONT = cv2.FONT_HERSHEY_SIMPLEX
 OVERLAY_HEIGHT, CLOSE_UP_SIDE = 480, 144  # pixels
 SMALLEST_SHOWN = 12  # pixels; a smaller rock is enlarged no further
 CLOSE_UPS_A_FRAME = 3
+LONGEST_SIDE, LARGEST_JPEG, QUALITIES = 1280, 100_000, (80, 50)  # pixels and bytes, of a whole frame
 WORTH_A_CLOSE_UP = 0.05  # the least difference between a pair's scores
 
 
@@ -44,6 +45,21 @@ def close_ups(real: View, sim: View, pairs: Ints, differences: Floats) -> list[C
         return _close_up(real, pairs[pair, 0]), _close_up(sim, pairs[pair, 1])
 
     return [CloseUp(pair, partial(jpegs, pair)) for pair in worst if abs(differences[pair]) > WORTH_A_CLOSE_UP]
+
+
+def whole_frames(real: Pixels, sim: Pixels) -> tuple[bytes, bytes]:
+    return _small_jpeg(real), _small_jpeg(sim)
+
+
+def _small_jpeg(image: Pixels) -> bytes:
+    """Halving is several times faster than any other scaling."""
+    while image.size:
+        for quality in QUALITIES if max(image.shape) <= LONGEST_SIDE else ():
+            if len(jpeg := cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, quality))[1]) <= LARGEST_JPEG:
+                return jpeg.tobytes()
+        height, width = (max(1, side // 2) for side in image.shape[:2])
+        image = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
+    return b""
 
 
 def _close_up(view: View, row: int) -> bytes:

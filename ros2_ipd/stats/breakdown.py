@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ros2_ipd.arrays import Array, Floats, Ints
+from ros2_ipd.arrays import Array, Ints
 from ros2_ipd.boxes import areas, centres_of, iou_table
 from ros2_ipd.stamps import SECOND
 from ros2_ipd.stats.accumulator import wasserstein
 from ros2_ipd.stats.blocks import ABSOLUTE, REAL, SIGNED, SIM, UNIT, group_rows
-from ros2_ipd.table import ScoredFrame
+from ros2_ipd.table import Rocks, ScoredFrame
 
 SIZE_EDGES, BRIGHTNESS_EDGES = (16, 32, 64, 128), (32, 64, 128, 192)
 ROWS, COLUMNS = ("top", "middle", "bottom"), ("left", "centre", "right")
@@ -21,7 +22,6 @@ GROUPS = {
     "brightness": ("0 to 31", "32 to 63", "64 to 127", "128 to 191", "192 to 255"),
     "position": tuple(f"{row} {column}" for row in ROWS for column in COLUMNS),
 }
-SAMPLED_PAIRS = 1500
 CANDIDATES = 32  # for the rocks that differ most
 SAME_PLACE = 64  # pixels
 SAME_ROCK = 0.5  # IoU
@@ -54,40 +54,29 @@ class Breakdown:
 
     groups: dict[str, Ints] = field(default_factory=dict)
     """A block's row for each "axis/group"."""
-    sample: Floats = field(default_factory=lambda: np.empty((0, 3)))
-    """Rows of a random rank, the real IoU and the simulated IoU: the lowest ranks of all pairs."""
     rocks: list[DifferingRock] = field(default_factory=list)
 
     def add(self, frame: ScoredFrame) -> None:
         """Count one frame's pairs."""
         real, sim = frame.pairs
-        column, row = (len(COLUMNS) * centres_of(real.xyxy) / frame.real_size).astype(int).clip(0, len(COLUMNS) - 1).T
-        members: dict[str, Array] = {
-            "size": np.take(GROUPS["size"], np.digitize(np.sqrt(areas(real.xyxy)), SIZE_EDGES)),
-            "brightness": np.take(GROUPS["brightness"], np.digitize(real.brightness, BRIGHTNESS_EDGES)),
-            "position": np.take(GROUPS["position"], len(COLUMNS) * row + column),
-            "class": real.classes,
-        }
+        members = {axis: np.take(GROUPS[axis], own) for axis, own in group_numbers(real, frame.real_size).items()}
+        members["class"] = real.classes
         labels = [f"{axis}/{name}" for axis, names in members.items() for name in names.tolist()]
         numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
         scores = (np.tile(side.score, len(members)) for side in (real, sim))
         groups = dict(zip(numbers, group_rows(np.array([numbers[label] for label in labels]), *scores), strict=True))
-        ranks = np.random.default_rng([frame.stream, frame.stamp % 2**63]).random(len(real))
         rocks = []
         least = self.rocks[-1].difference if len(self.rocks) == CANDIDATES else 0.0
         for pair, jpegs in frame.close_ups:
             real_iou, sim_iou, box = float(real.score[pair]), float(sim.score[pair]), tuple(real.xyxy[pair].tolist())
             if (difference := abs(real_iou - sim_iou)) >= least:
                 rocks.append(DifferingRock(difference, frame.stamp, frame.name, real_iou, sim_iou, box, *jpegs()))
-        self.merge(Breakdown(groups, np.column_stack([ranks, real.score, sim.score]), rocks))
+        self.merge(Breakdown(groups, rocks))
 
     def merge(self, other: Breakdown) -> None:
         """Count another's pairs too."""
         for name, row in other.groups.items():
             self.groups[name] = self.groups.get(name, 0) + row
-        self.sample = np.concatenate([self.sample, other.sample])
-        if len(self.sample) > SAMPLED_PAIRS:
-            self.sample = self.sample[self.sample[:, 0].argpartition(SAMPLED_PAIRS)[:SAMPLED_PAIRS]]
         if not other.rocks:
             return
         # Video shows a rock many times over, so each second and place puts up one candidate.
@@ -114,6 +103,18 @@ class Breakdown:
             }
             for axis, names in {**GROUPS, "class": tuple(classes)}.items()
         }
+
+
+def group_numbers(rocks: Rocks, frame_sizes: ArrayLike) -> dict[str, Array]:
+    """Each rock's place in `GROUPS`, by axis."""
+    column, row = (
+        np.nan_to_num(len(COLUMNS) * centres_of(rocks.xyxy) / frame_sizes).astype(int).clip(0, len(COLUMNS) - 1).T
+    )
+    return {
+        "size": np.digitize(np.sqrt(areas(rocks.xyxy)), SIZE_EDGES),
+        "brightness": np.digitize(rocks.brightness, BRIGHTNESS_EDGES),
+        "position": len(COLUMNS) * row + column,
+    }
 
 
 def row_figures(row: Ints) -> GroupFigures:

@@ -26,9 +26,9 @@ class Evidence:
     def __init__(self, frames: Sequence[ScoredFrame], origin: int | None = None) -> None:
         self.frames = sorted(frames, key=lambda frame: (frame.stream, frame.stamp))
         self._origin = origin
-        self.real, self.real_frame = _stacked([frame.real for frame in self.frames])
-        self.sim, self.sim_frame = _stacked([frame.sim for frame in self.frames])
-        real_rows, sim_rows = _paired_rows(self.real, self.real_frame), _paired_rows(self.sim, self.sim_frame)
+        self.real, self.real_frame = stacked([frame.real for frame in self.frames])
+        self.sim, self.sim_frame = stacked([frame.sim for frame in self.frames])
+        real_rows, sim_rows = paired_rows(self.real, self.real_frame), paired_rows(self.sim, self.sim_frame)
         self.pairs, self.pair_frame = Pairs(self.real[real_rows], self.sim[sim_rows]), self.real_frame[real_rows]
         self.view = number_views(self.frames)
         self.block, self.views_a_block = self._number_blocks()
@@ -113,11 +113,11 @@ class Evidence:
         return rank // length, length
 
 
-def _stacked(tables: Sequence[Rocks]) -> tuple[Rocks, Ints]:
+def stacked(tables: Sequence[Rocks]) -> tuple[Rocks, Ints]:
     """All rows, and each one's frame."""
     return Rocks.concatenate(tables).rounded(), np.repeat(np.arange(len(tables)), [len(table) for table in tables])
 
 
-def _paired_rows(rocks: Rocks, frame: Ints) -> Ints:
+def paired_rows(rocks: Rocks, frame: Ints) -> Ints:
     rows = np.flatnonzero(rocks.pair != UNPAIRED)
     return rows[np.lexsort((rocks.pair[rows], frame[rows]))]

@@ -288,7 +288,18 @@ def test_two_cameras_side_by_side_and_the_alarm_of_one(ros, browser):
             assert status.window_ipd > status.ipd > 0.1
             diagnosed(ros, "left/ipd: fidelity", lambda status: status.level == b"\x02")
             page.wait_for_selector("#window.ERROR")
+            page.wait_for_function("document.querySelector('#counts').innerText.includes('60 frames')")
+            page.click("#open-look")
+            page.select_option("[name=size]", "16 to 32 px")
+            page.click("#crop-0")
+            place = page.inner_text("#frame-title").split("·")[0], page.locator("#viewer").bounding_box()["y"]
     page.wait_for_function("document.querySelector('#counts').innerText.includes('100 frames')")
+    assert page.inner_text("#frame-title").startswith(place[0]) and page.input_value("[name=size]") == "16 to 32 px"
+    assert page.locator("#viewer").bounding_box()["y"] == pytest.approx(place[1], abs=2)
+    assert page.is_visible("#check-look table") and page.evaluate("document.activeElement.id") == "panes"
+    page.click("#next")
+    picture = page.get_attribute(".pane.sim image", "href")
+    assert page.request.get(f"http://127.0.0.1:{port}/{picture}").body().startswith(b"\xff\xd8")
     assert page.request.get(page.url, headers={"Host": "rebound.example"}).status == 403
     assert_scores(processes[0].result(signal.SIGINT), left)
     page.wait_for_selector("text=The monitor does not answer")

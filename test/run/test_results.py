@@ -90,6 +90,8 @@ def test_names_stay_text_in_the_report_and_the_table(ipd, frames, tmp_path, brow
     page, requests = browser.new_page(), []
     page.on("request", lambda request: requests.append(request.url))
     page.goto((tmp_path / "out/report.html").as_uri())
+    page.wait_for_selector("body[data-ready]")
+    assert markup in page.inner_text("#frame-title") and markup in page.text_content("#course-chart")
     assert page.title() == "Simulator fidelity" and len(requests) == 1
     assert page.inner_text("h1") == result["verdict_text"] and page.inner_text("#ipd") == f"{result['ipd']:.3f}"
     assert (
@@ -97,7 +99,7 @@ def test_names_stay_text_in_the_report_and_the_table(ipd, frames, tmp_path, brow
         and "<script>" in page.inner_text("#by-class")
         and "<b>bold" in page.inner_text("#settings")
     )
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 100)") == [True] * 19
+    assert page.locator("#crops image").count() == 16
 
 
 @pytest.mark.parametrize("effect", ["blur", "read_noise"])

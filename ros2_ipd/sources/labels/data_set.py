@@ -51,5 +51,5 @@ def _keypoints(content: dict[str, Any], path: Path) -> int:
         case None:
             return 0
         case [int(count), 2 | 3 as dimensions] if count > 0:
-            return count * dimensions
+            return count * int(dimensions)
     raise IpdError(f"{path}: kpt_shape must be the number of keypoints and 2 or 3, as in [17, 3].")

@@ -108,7 +108,7 @@ class YoloFile:
 
 def read_yolo(paths: Sequence[Path], data_set: DataSet, scored: bool) -> list[YoloFile]:
     """The files of one folder, which are all read in one way."""
-    rows = []
+    rows: list[list[str]] = []
     for path in spread(paths, SAMPLED_FILES):
         with suppress(OSError):  # reading its labels says why
             rows += islice(YoloFile(path).rows().values(), MAX_BOXES)
