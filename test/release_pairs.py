@@ -14,7 +14,7 @@ MISSED = 0.1
 
 
 def scores(rng, ease, ipd, flicker):
-    """A share of `flicker` of the rocks is missed or found anew on each side. Misses do not move, so the rest move more."""
+    """A share of `flicker` of the rocks is missed or found anew. Misses do not move, so the rest move more."""
     luck = np.where(rng.random(len(ease[0])) < flicker, rng.random(len(ease[0])), ease[1])
     found = (ease[0] + rng.normal(0, 0.08, len(luck))).clip(0.25, 1) - ipd / (1 - MISSED)
     return np.where(luck < MISSED, 0, found)
