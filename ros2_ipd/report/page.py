@@ -24,6 +24,7 @@ from ros2_ipd.table import ScoredFrame
 
 SHOWN = Capacity(frames=16_384, rows=480_000)  # for all of a page's sheets together
 CLOSE_UPS, FEWEST_PICTURED = 16, 3
+IN_HISTORY = ("run", "tag", "date", "ipd", "ipd_interval", "is_ranked")
 SCRIPTS = ("view", "sheets", "figures", "drawing", "charts", "viewer", "rocks", "controls", "main")
 
 
@@ -99,7 +100,7 @@ def _comparison_page(ranking: Ranking, entries: Sequence[Entry]) -> str:
         name = f"{ranked.tag} ({ranked.run})" if ranked.tag else ranked.run
         sheets.append(Sheet(name, entry.figures, sample.items, extra, [], number))
         pictures.append(_addresses(gallery.snapshots, served=False))
-    history = [run.model_dump(include={"run", "tag", "date", "ipd", "ipd_interval"}) for run in ranking.runs]
+    history = [{name: getattr(run, name) for name in IN_HISTORY} for run in ranking.runs]
     facts = {"unpaired": entries[0].result.is_unpaired, "live": False, "history": history}
     return _render("comparison.html", sheets, pictures, facts, with_scripts=True, ranking=ranking)
 

@@ -71,8 +71,9 @@ class Gallery:
         worst: dict[tuple[int, int, str], Snapshot] = {}
         for each in sorted(snapshots, key=lambda each: (-each.difference, each.stream, each.stamp, each.side)):
             worst.setdefault((each.stream, each.stamp // SECOND, each.side), each)
-        fair = sorted(snapshots, key=lambda each: each.lot)
-        return {each.key: each for each in (*list(worst.values())[: self._kept], *fair[: self._kept])}
+        chosen = {each.key: each for each in list(worst.values())[: self._kept]}
+        others = sorted((each for each in snapshots if each.key not in chosen), key=lambda each: each.lot)
+        return chosen | {each.key: each for each in others[: self._kept]}
 
 
 def key_of(frame: ScoredFrame) -> str:

@@ -59,7 +59,7 @@ def test_the_first_screen_has_the_verdict_and_each_check_opens_onto_its_evidence
 def test_the_viewer_steps_wipes_zooms_and_switches_its_layers(run, opened):
     page = opened(run / "report.html")
     pictured = len(list(run.glob("report_pictures/*-real.jpg")))
-    assert 16 <= pictured <= 32 and f"of {pictured} frames" in page.inner_text("#kept")
+    assert pictured == 32 and f"of {pictured} frames" in page.inner_text("#kept")
     assert page.inner_text("#frame-title") == f"frame{WORST} · 1 of {pictured}"
     for layer, count in {"labels": 16, "pairs": 16, "unpaired": 1, "false": 1, "detections": None}.items():
         drawn = page.locator(f"#panes .{layer}:visible")

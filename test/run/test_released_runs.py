@@ -16,14 +16,16 @@ def runs(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["finished", "unfinished", "live"])
-def test_they_open_whole(ipd, runs, name):
+def test_they_open_whole(ipd, runs, name, opened):
     stored = json.loads((runs / name / "result.json").read_text())
     result = ipd.json("report", runs / name)
     assert result["settings"].items() >= stored.pop("settings").items()
     for key in stored.keys() - JUDGED_ANEW:
         assert result[key] == (pytest.approx(stored[key], abs=1e-6) if key.endswith("interval") else stored[key]), key
     assert result["checks"]["look"]["status"] == result["checks"]["coverage"]["status"] == "undecided"
-    assert (runs / name / "report.html").read_text().count("data:image/jpeg") == 16
+    page = opened(runs / name / "report.html", "#open=scores,rocks,coverage,look,false_detections,classes,stretches")
+    assert page.locator("#crops img").count() == 16
+    assert page.inner_text("[data-figure=IPD]") == page.inner_text("#ipd")
 
 
 def test_a_gate_on_one_needs_a_waiver_for_what_it_did_not_record(ipd, runs):

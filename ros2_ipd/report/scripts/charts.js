@@ -1,5 +1,5 @@
 // The charts, of the selected rocks and of each check's evidence.
-const COLOURS = { real: "#1f5fa8", sim: "#d9730d", gap: "#7a5bb5", muted: "#6b7280" };
+const COLOURS = { real: "#1f5fa8", sim: "#d9730d", gap: "#7a5bb5", muted: "#6b7280", fail: "#c2410c" };
 const MOST_POINTS = 500, MOST_STRETCHES = 40, CURVE_POINTS = 200;
 const LOOK_NAMES = { correlation: "Correlation of the patches", stops: "Brightness, in stops", contrast: "Contrast, in stops",
                      blur: "Blur, in pixels", real_noise: "Real noise", sim_noise: "Simulated noise" };
@@ -130,7 +130,9 @@ function plotHistory(node) {
   const runs = data.history.filter((run) => run.ipd != null).sort((a, b) => String(a.date).localeCompare(String(b.date)));
   const reach = (end) => runs.map((run) => Math.abs((run.ipd_interval?.[end] ?? run.ipd) - run.ipd));
   const ticktext = runs.map((run) => `${literal(run.tag ?? run.run)}<br>${literal(run.date?.slice(0, 16).replace("T", " ") ?? "")}`);
-  const trace = { x: [...runs.keys()], y: runs.map((run) => run.ipd), mode: "lines+markers", marker: { color: COLOURS.gap, size: 9 },
+  const trace = { x: [...runs.keys()], y: runs.map((run) => run.ipd), mode: "markers",
+                  marker: { color: runs.map((run) => (run.is_ranked ? COLOURS.gap : COLOURS.fail)), size: 11,
+                            symbol: runs.map((run) => (run.is_ranked ? "circle" : "x")) },
                   error_y: { array: reach(1), arrayminus: reach(0), color: COLOURS.gap }, hoverinfo: "y",
                   customdata: runs.map((run) => data.history.indexOf(run)) };
   plot(node, [trace], { title: "", tickvals: trace.x, ticktext }, { title: "IPD", rangemode: "tozero" }, (sheet) => go({ sheet }));
