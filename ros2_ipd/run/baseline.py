@@ -13,7 +13,7 @@ from ros2_ipd.run.gates import MUST_BE_DECIDED, Gate, undecided
 from ros2_ipd.run.ranking import contest_of
 from ros2_ipd.settings.judging import CheckName
 from ros2_ipd.stamps import frame_key
-from ros2_ipd.stats.checks import Finding, Status
+from ros2_ipd.stats.checks import Fault, Finding, Status
 from ros2_ipd.stats.compare import interval_of_difference
 from ros2_ipd.stats.evidence import Evidence
 from ros2_ipd.stats.gap import distance
@@ -25,7 +25,8 @@ from ros2_ipd.table import ScoredFrame
 NAME = "baseline"
 LARGEST_RISE = 0.02  # of the IPD, and of the paired IPD where the rocks check fails
 LEAST_WORSENING = 0.05  # of any other check's limit
-FAR_FROM_FAILING, GROSS = 0.5, 10.0  # times its limit; a failure with no figure, such as upside down, is gross
+FAR_FROM_FAILING, NO_FAULT = 0.5, Fault(0.0, False)  # times its limit
+UNCERTAIN_RISE = 0.05  # too large to pass, though it may be noise
 OF_THE_MACHINE = ("backend", "precision")
 LARGEST_ROUNDING = 0.015  # the distance between two machines' real scores; more is not arithmetic
 GROUPS, STANDARD_ERRORS = 10, 2.26  # of the jackknife, and Student's 97.5 % point for it
@@ -61,6 +62,8 @@ def _under_one_task(before: Entry, now: Entry) -> Gate:
         for entry in (before, now):
             if entry.figures.partial or entry.figures.verdict is Verdict.WITHHELD:
                 raise undecided(f"{entry.name}: {entry.figures.withheld_because or 'The run is unfinished.'}")
+        if len(now.run.spec.streams) < len(before.run.spec.streams):
+            raise undecided("The baseline has streams that this run lacks.")
         failures += _worse_checks(before, now)
         has_risen, text = _change_of_the_ipd(before, now)
         failures += [text] if has_risen else []
@@ -85,6 +88,8 @@ def _change_of_the_ipd(before: Entry, now: Entry) -> tuple[bool, str]:
         f"({interval[0]:+.3f} to {interval[1]:+.3f}), on the {contest.rocks} rocks that both runs share."
     )
     text += f" {rounding:.4f} is allowed for the machines' arithmetic." if rounding else ""
+    if rise > UNCERTAIN_RISE and interval[0] <= 0:
+        raise undecided(f"{text} Score more views.")
     return rise > LARGEST_RISE + rounding and interval[0] > 0, text
 
 
@@ -112,31 +117,37 @@ def _worse_checks(before: Entry, now: Entry) -> Iterator[str]:
         kept = ([each for each in own if each.is_lost or groups.get(_key(each), -1) != left_out] for own in frames)
         return [judge(entry.tally, own, terms).checks for entry, own in zip((before, now), kept, strict=True)]
 
-    def worsening(name: CheckName, left_out: int | None) -> float:
-        old, new = findings(left_out)
-        return _size(new[name]) - _size(old[name])
+    def is_worse(name: CheckName, fault: str) -> bool:
+        def change(left_out: int | None) -> float:
+            old, new = (_faults(each[name]).get(fault, NO_FAULT).size for each in findings(left_out))
+            return new - old
 
-    def noise(name: CheckName) -> float:
-        if len(set(groups.values())) < GROUPS:
-            return 0.0
-        return STANDARD_ERRORS * float(
-            np.std([worsening(name, group) for group in range(GROUPS)]) * (GROUPS - 1) ** 0.5
-        )
+        old, new = (each[name] for each in findings(None))
+        earlier = _faults(old).get(fault, NO_FAULT)
+        if not earlier.fails and earlier.size < FAR_FROM_FAILING:
+            return True  # a check fails only beyond chance, so this needs no second test
+        if change(None) <= _least(name, new):
+            return False
+        changes = [change(group) for group in range(GROUPS)] if len(set(groups.values())) == GROUPS else [0.0]
+        return change(None) > STANDARD_ERRORS * float(np.std(changes) * (GROUPS - 1) ** 0.5)
 
     for name in failing:
-        old, new = (each[name] for each in findings(None))
-        # A check fails only beyond chance, so one that was far from failing needs no second test.
-        is_new = before.figures.checks[name].status is not Status.FAIL and _size(old) < FAR_FROM_FAILING
-        change = worsening(name, None)
-        if is_new or (change > _least(name, new) and change > noise(name)):
+        faults = [fault for fault, (_, fails) in _faults(findings(None)[1][name]).items() if fails]
+        # A failure that the shared frames do not show is new if the baseline has none.
+        if (
+            any(is_worse(name, each) for each in faults)
+            if faults
+            else before.figures.checks[name].status is not Status.FAIL
+        ):
             yield f"{name} is worse than in the baseline: {now.figures.checks[name].text}"
 
 
-def _size(found: Finding) -> float:
-    """In multiples of the check's limit."""
-    if found.figure is None or not found.limit:
-        return GROSS if found.status is Status.FAIL else 0.0
-    return found.figure / found.limit
+def _faults(found: Finding) -> Mapping[str, Fault]:
+    """One with no figure, such as being upside down, counts as at its limit."""
+    size = (
+        found.figure / found.limit if found.figure is not None and found.limit else float(found.status is Status.FAIL)
+    )
+    return found.faults or {"": Fault(size, found.status is Status.FAIL)}
 
 
 def _least(name: CheckName, found: Finding) -> float:
@@ -157,9 +168,8 @@ def _shared_frames(before: Entry, now: Entry) -> tuple[list[list[ScoredFrame]], 
     if now.run.spec.is_unpaired:
         return frames, {key: crc32(ascii(key).encode()) % GROUPS for key in wanted}
     evidence = Evidence(frames[1])
-    return frames, {
-        _key(frame): int(block) % GROUPS for frame, block in zip(evidence.frames, evidence.block, strict=True)
-    }
+    blocks = (evidence.view // evidence.views_a_block).tolist()  # in which a view without pairs counts too
+    return frames, {_key(frame): block % GROUPS for frame, block in zip(evidence.frames, blocks, strict=True)}
 
 
 def _key(frame: ScoredFrame) -> Key:

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from release_pairs import gate_of
 from simulated_drives import Camera, write_drive
-from simulator_zoo import WRONG
+from simulator_zoo import WRONG, during, elsewhere, misses_class
 
 DARK = {"exposure": 0.3}
 
@@ -17,10 +17,8 @@ def scoring(tmp_path):
     """Another simulator against the same real side."""
     real, _ = write_drive(tmp_path / "first", 3, 40)
 
-    def words(name, frames=40, **camera):
-        drive = tmp_path / name
-        write_drive(drive, 3, frames, sim=Camera(**camera))
-        return "score", real, drive / "sim", "--predictions"
+    def words(name, **camera):
+        return "score", real, write_drive(tmp_path / name, 3, 40, sim=Camera(**camera))[1], "--predictions"
 
     return words
 
@@ -75,6 +73,38 @@ def test_a_new_failure_is_caught_though_the_ipd_may_not_rise(ipd, tmp_path, name
     outcome = ipd("score", real, sim, "--predictions", "--baseline", "run", "--out", "wrong")
     assert outcome.status == 1 and f"{check} is worse" in outcome.err
     assert ipd("score", real, sim, "--predictions", "--baseline", "wrong").status == 0
+
+
+def dark_from(progress):
+    return Camera(develop=lambda picture, sight: picture * (0.2 if sight.progress > progress else 1))
+
+
+WORSE = {
+    "another aspect": ("look", Camera(exposure=0.15), Camera(exposure=0.15, blur=2.0)),
+    "more views": ("look", dark_from(0.8), dark_from(0.55)),
+    "a longer stretch with no pairs": ("coverage", during(0.9, 1, elsewhere), during(0.65, 1, elsewhere)),
+    "another class": ("classes", misses_class(1), misses_class(2)),
+}
+
+
+@pytest.mark.parametrize("name", WORSE)
+def test_an_old_fault_hides_no_new_one(ipd, tmp_path, name):
+    check, *cameras = WORSE[name]
+    frames = 120 if check == "classes" else 60
+    (real, old), (_, new) = (write_drive(tmp_path / f"{k}", 3, frames, sim=each) for k, each in enumerate(cameras))
+    assert ipd.json("score", real, old, "--predictions", "--out", "run")["checks"][check]["status"] == "fail"
+    outcome = ipd("score", real, new, "--predictions", "--baseline", "run")
+    assert outcome.status == 1 and f"{check} is worse" in outcome.err
+
+
+def test_fewer_frames_or_streams_are_no_way_to_pass(ipd, tmp_path):
+    real, sim = write_drive(tmp_path / "day", 3, 60)
+    ipd("score", real, sim, "--predictions", "--out", "run")
+    blind = Camera(taken_every=5, fault=lambda sight, _: sight.missing(0.5 <= sight.progress < 0.65))
+    _, sparse = write_drive(tmp_path / "sparse", 3, 60, sim=blind)
+    assert "Score more views" in ipd.refusal("score", real, sparse, "--predictions", "--baseline", "run")
+    ipd("score", real, sim, *write_drive(tmp_path / "next day", 4, 20), "--predictions", "--out", "run")
+    assert "streams that this run lacks" in ipd.refusal("score", real, sim, "--predictions", "--baseline", "run")
 
 
 def test_too_few_views_decide_nothing(ipd, tmp_path):

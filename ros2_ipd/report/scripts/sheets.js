@@ -47,7 +47,7 @@ function attachCloseUps(sheet) {
   sheet.closeUps = found;
 }
 
-const currentSheet = () => sheets[view.sheet] ?? sheets[0];
+const currentSheet = () => sheets[Number(view.sheet)] ?? sheets[0];
 const frameOf = (sheet, rock) => sheet.frames[sheet.frameOf[rock]];
 const rocksIn = (frame) => Array.from({ length: frame.rocks }, (_, k) => frame.first + k);
 const sizeOf = (frame, side) => frame.sizes[SIDES.indexOf(side)];

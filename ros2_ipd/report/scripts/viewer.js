@@ -56,7 +56,9 @@ function showZoom() {
   if (frame.sides.length < 2) return;
   const [simWidth, simHeight] = frame.sizes[1], scaled = [width / (simWidth || 1), 0, 0, height / (simHeight || 1), 0, 0];
   const matrix = ((zoom > 1 || view.mode === "wipe") && frame.transform) || scaled;
-  $("panes").querySelector(".sim svg > g").setAttribute("transform", `matrix(${matrix.join(" ")})`);
+  const simulated = $("panes").querySelector(".sim svg > g");
+  simulated.setAttribute("transform", `matrix(${matrix.join(" ")})`);
+  simulated.style.fontSize = `${1 / Math.hypot(matrix[0], matrix[1])}em`;
 }
 
 function step(by) {

@@ -3,9 +3,10 @@
 A check fails on a difference that is both beyond chance and large enough to matter.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum
+from typing import NamedTuple
 
 from ros2_ipd.stats.evidence import Evidence
 from ros2_ipd.stats.gap import Gap
@@ -24,6 +25,14 @@ class Status(str, Enum):
         return self.value
 
 
+class Fault(NamedTuple):
+    """One of the ways in which a check can fail."""
+
+    size: float
+    """In multiples of its limit."""
+    fails: bool
+
+
 @dataclass(frozen=True)
 class Finding:
     status: Status
@@ -34,6 +43,8 @@ class Finding:
     advice: Sequence[str] = ()
     explains_all: bool = False
     """Whether the other checks' failures follow from this one."""
+    faults: Mapping[str, Fault] = field(default_factory=dict)
+    """By names that are the same in every run, since the figure is only the worst one's."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from ros2_ipd.boxes import areas
 from ros2_ipd.skips import BROKEN, REFUSED, Skip
 from ros2_ipd.stats.blocks import BINS
 from ros2_ipd.stats.chance import means_differ
-from ros2_ipd.stats.checks import NO_PAIRS, NOT_RECORDED, Case, Finding, Status, status_of
+from ros2_ipd.stats.checks import NO_PAIRS, NOT_RECORDED, Case, Fault, Finding, Status, status_of
 from ros2_ipd.stats.evidence import Evidence
 from ros2_ipd.stats.uncertainty import area
 from ros2_ipd.table import UNPAIRED
@@ -33,6 +33,7 @@ WORTH_ADVICE = 0.05  # of the rocks
 
 
 class Shortfall(NamedTuple):
+    kind: str
     figure: float
     limit: float
     sentence: str
@@ -61,7 +62,8 @@ def worst_of(shortfalls: list[Shortfall], loosened: float, if_none: str) -> Find
     worst = max(failed or shortfalls, key=lambda each: each.beyond_chance * each.figure / each.limit)
     advice = list(dict.fromkeys(each.sentence for each in failed or [each for each in shortfalls if each.worth_advice]))
     text = " ".join(advice) if failed else if_none
-    return Finding(status_of(bool(failed)), text, worst.figure, max(worst.limit, loosened), advice)
+    faults = {each.kind: Fault(each.figure / max(each.limit, loosened), each in failed) for each in shortfalls}
+    return Finding(status_of(bool(failed)), text, worst.figure, max(worst.limit, loosened), advice, faults=faults)
 
 
 def _outages(evidence: Evidence) -> list[Shortfall]:
@@ -87,6 +89,7 @@ def _long_runs(evidence: Evidence, frames: Ints, lost: Array, has_rocks: Floats,
 
     A run costs only its share of frames with rocks, by those whose `has_rocks` is not NaN.
     """
+    kind = f"{verb} {evidence.frames[frames[0]].stream}" if len(frames) else verb
     run = np.cumsum(lost == 0)  # a kept frame begins the run that follows it
     known = (lost > 0) & np.isfinite(has_rocks)
     seen, with_rocks = (np.bincount(run, weights, minlength=1) for weights in (known, known & (has_rocks > 0)))
@@ -95,11 +98,11 @@ def _long_runs(evidence: Evidence, frames: Ints, lost: Array, has_rocks: Floats,
     usual = float(np.quantile(between, 0.75)) if len(between) else 0.0
     outages = lengths >= SHORTEST_OUTAGE + OUTAGE_RATIO * usual
     if not outages.any():
-        return Shortfall(0.0, MOST_LOST, "")
+        return Shortfall(kind, 0.0, MOST_LOST, "")
     share = lengths[outages].sum() / np.maximum(lost, 1).sum()
     where = evidence.span(*frames[(run == lengths.argmax()) & (lost > 0)][[0, -1]])
     where = where if outages.sum() == 1 else f"in {outages.sum()} outages, the longest {where}"
-    return Shortfall(share, MOST_LOST, f"The simulator {verb} {share:.0%} of the frames, {where}.", True, True)
+    return Shortfall(kind, share, MOST_LOST, f"The simulator {verb} {share:.0%} of the frames, {where}.", True, True)
 
 
 def _misplaced(evidence: Evidence) -> Shortfall:
@@ -112,14 +115,14 @@ def _misplaced(evidence: Evidence) -> Shortfall:
     misplaced = answered & (real >= FEWEST_TO_RECOGNISE) & (sim > 0) & unlike
     wrong, judged = emptied | misplaced, answered & (real >= FEWEST_ROCKS)
     if not wrong.any():
-        return Shortfall(0.0, MOST_MISPLACED, "")
+        return Shortfall("misplaced", 0.0, MOST_MISPLACED, "")
     views, wrong_views = (len(np.unique(evidence.view[frames])) for frames in (judged, wrong))
     share = wrong.sum() / judged.sum()
     beyond_chance = share > 0.5 or _chance_of_as_many(wrong_views, views, HONEST_REFUSALS) < CHANCE
     what = "has no rocks" if emptied.sum() > misplaced.sum() else "shows another place"
     first, last = np.flatnonzero(wrong)[[0, -1]]
     sentence = f"The simulator {what} in {share:.0%} of the frames, {evidence.span(first, last)}."
-    return Shortfall(share, MOST_MISPLACED, sentence, beyond_chance, share > MOST_MISPLACED)
+    return Shortfall("misplaced", share, MOST_MISPLACED, sentence, beyond_chance, share > MOST_MISPLACED)
 
 
 def unreadable(skipped: Counter[Skip], read: int) -> list[Shortfall]:
@@ -132,8 +135,8 @@ def unreadable(skipped: Counter[Skip], read: int) -> list[Shortfall]:
         "was detected. Give such frames an empty file or message."
     )
     return [
-        Shortfall(broken / frames, MOST_LOST, why_unread, broken > 2),
-        Shortfall(undetected / frames, MOST_UNDETECTED, why_undetected, undetected > 1),
+        Shortfall("unreadable", broken / frames, MOST_LOST, why_unread, broken > 2),
+        Shortfall("no predictions", undetected / frames, MOST_UNDETECTED, why_undetected, undetected > 1),
     ]
 
 
@@ -149,14 +152,17 @@ def _missing_rocks(evidence: Evidence) -> list[Shortfall]:
         f"{missing.sum()} {'small ' if size < SMALLER * paired_size else ''}rocks in view have no twin. They score "
         f"{real.score[missing].mean():.2f} in the real pictures, against {real.score[paired].mean():.2f} for the rest."
     )
-    overall = _too_many(missing, paired, weights, sentence)
-    shortfalls = [Shortfall(shift, LARGEST_SHIFT, sentence, beyond_chance, overall.figure > WORTH_ADVICE), overall]
+    overall = _too_many("missing", missing, paired, weights, sentence)
+    shortfalls = [
+        Shortfall("hard rocks", shift, LARGEST_SHIFT, sentence, beyond_chance, overall.figure > WORTH_ADVICE),
+        overall,
+    ]
     for name in np.unique(real.classes[missing]).tolist() if not overall.beyond_chance else ():
         own = real.classes == name
         sentence = (
             f"{(missing & own).sum()} of the {((missing | paired) & own).sum()} in the class {name!r} have no twin."
         )
-        shortfalls.append(_too_many(missing & own, paired & own, weights, sentence))
+        shortfalls.append(_too_many(f"missing {name}", missing & own, paired & own, weights, sentence))
     return shortfalls
 
 
@@ -167,13 +173,13 @@ def _phantom_rocks(evidence: Evidence) -> Shortfall:
     phantom = lone & sim.in_view & ~sim.excused & (sim.score > FOUND)
     sentence = f"{phantom.sum()} simulated rocks lie where the real pictures have neither a label nor a detection."
     others = (sim.pair != UNPAIRED) | (lone & sim.excused)
-    return _too_many(phantom, others, evidence.weight[evidence.sim_frame], sentence)
+    return _too_many("phantoms", phantom, others, evidence.weight[evidence.sim_frame], sentence)
 
 
-def _too_many(rows: Array, others: Array, weights: Floats, sentence: str) -> Shortfall:
+def _too_many(kind: str, rows: Array, others: Array, weights: Floats, sentence: str) -> Shortfall:
     share, rocks = rows.sum() / (rows | others).sum(), weights[rows | others].sum()
     error = math.sqrt(MOST_MISSING * (1 - MOST_MISSING) / rocks)
-    return Shortfall(share, MOST_MISSING, sentence, share - STANDARD_ERRORS * error > MOST_MISSING)
+    return Shortfall(kind, share, MOST_MISSING, sentence, share - STANDARD_ERRORS * error > MOST_MISSING)
 
 
 def _hard_frames(evidence: Evidence) -> Shortfall:
@@ -182,13 +188,13 @@ def _hard_frames(evidence: Evidence) -> Shortfall:
     stands_for = np.array([frame.stands_for for frame in evidence.frames])[evidence.real_frame]
     lost = real.labelled & ~evidence.is_registered[evidence.real_frame]
     if not lost.any():
-        return Shortfall(0.0, LARGEST_SHIFT, "")
+        return Shortfall("hard frames", 0.0, LARGEST_SHIFT, "")
     shift, beyond_chance = _shift(evidence, lost, np.maximum(stands_for, 1))
     sentence = (
         f"The frames that have no twin are no fair sample: their rocks score {real.score[lost].mean():.2f} in the real "
         f"pictures, against {evidence.pairs.real.score.mean():.2f} for the rest."
     )
-    return Shortfall(shift, LARGEST_SHIFT, sentence, beyond_chance)
+    return Shortfall("hard frames", shift, LARGEST_SHIFT, sentence, beyond_chance)
 
 
 def _shift(evidence: Evidence, missing: Array, counts: Floats) -> tuple[float, bool]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ros2_ipd.arrays import Floats
-from ros2_ipd.stats.checks import NO_PAIRS, NOT_RECORDED, Case, Finding, Status, status_of
+from ros2_ipd.stats.checks import NO_PAIRS, NOT_RECORDED, Case, Fault, Finding, Status, status_of
 from ros2_ipd.stats.evidence import Evidence
 from ros2_ipd.table import FRAME_DECIMALS, Flip, Look
 
@@ -49,13 +49,17 @@ def look(case: Case, loosened: float) -> Finding:
     limit = max(1.0, loosened)
     turns = np.array([_turn(frame.transform) for frame in evidence.frames]) / MOST_TURN
     turned = _Aspect(turns, lambda value: f"the simulated picture is turned by {abs(value) * MOST_TURN:.0f}°")
-    differences = [_difference(aspect, evidence) for aspect in (*pixel_aspects(looks, evidence.weight), turned)]
+    aspects, faults = [*pixel_aspects(looks, evidence.weight), turned], {}
+    differences = [_difference(aspect, evidence) for aspect in aspects]
+    for number, (aspect, (size, _)) in enumerate(zip(aspects, differences, strict=True)):
+        faults[f"aspect {number}"] = Fault(size / limit, size > limit)
+        faults[f"extent {number}"] = Fault(min(size / limit, 1) + _excess(aspect, evidence, limit), size > limit)
     worst = max(differences)[0]
     shading = differences[0]  # light from another side changes the rest too, so it is the first to mend
     differences.sort(key=lambda each: (each is shading and each[0] > limit, each), reverse=True)
     advice = [sentence for size, sentence in differences if size > WORTH_ADVICE]
     text = " ".join(sentence for size, sentence in differences if size > limit) or _in_words(looks, evidence)
-    return Finding(status_of(worst > limit), text, worst, limit, advice)
+    return Finding(status_of(worst > limit), text, worst, limit, advice, faults=faults)
 
 
 def _upside_down(evidence: Evidence) -> str:
@@ -135,6 +139,13 @@ def _difference(aspect: _Aspect, evidence: Evidence) -> tuple[float, str]:
             number = evidence.frames[stream.argmax()].stream
             size, sentence = abs(typical) / FURTHER, f"in stream {number}, {aspect.advice(typical)}"
     return size, as_sentence(sentence)
+
+
+def _excess(aspect: _Aspect, evidence: Evidence, limit: float) -> float:
+    """How far past the limit a view is, on average. It grows as a fault spreads."""
+    known = np.isfinite(aspect.values)
+    beyond = np.maximum(np.abs(aspect.values[known]) / limit - 1, 0)
+    return float(np.average(beyond, weights=evidence.weight[known])) if known.any() else 0.0
 
 
 def as_sentence(words: str) -> str:

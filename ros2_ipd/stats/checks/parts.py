@@ -7,7 +7,7 @@ import numpy as np
 
 from ros2_ipd.arrays import Array
 from ros2_ipd.stats.chance import means_differ
-from ros2_ipd.stats.checks import Case, Finding, Status, too_few_views
+from ros2_ipd.stats.checks import Case, Fault, Finding, Status, too_few_views
 from ros2_ipd.stats.gap import Estimate, distance
 
 DEFAULT_LIMIT = 0.05  # of a part's IPD, where there is no gate
@@ -21,6 +21,7 @@ class _Part(NamedTuple):
     ipd: float
     stands_out: bool
     sentence: str
+    name: str
 
 
 def classes(case: Case, loosened: float) -> Finding:
@@ -34,7 +35,7 @@ def classes(case: Case, loosened: float) -> Finding:
         differences = estimate.sim_scores.mean(axis=0) - evidence.pairs.real.score
         weights, blocks = evidence.weight[evidence.pair_frame], evidence.pair_block
         return [
-            _part(case, estimate, own, f"in the class {name!r}")
+            _part(case, estimate, own, f"in the class {name!r}", name)
             for name, own in ((name, members == number) for number, name in enumerate(names.tolist()))
             if len(np.unique(blocks[own])) >= FEWEST_VIEWS
             if means_differ(differences, own, weights, blocks, CHANCE / len(names))
@@ -49,7 +50,9 @@ def stretches(case: Case, loosened: float) -> Finding:
     def unlike_the_rest(estimate: Estimate) -> list[_Part]:
         stretch = estimate.stretch
         return (
-            [_part(case, estimate, stretch.pairs, case.evidence.span(stretch.first, stretch.last))] if stretch else []
+            [_part(case, estimate, stretch.pairs, case.evidence.span(stretch.first, stretch.last), "stretch")]
+            if stretch
+            else []
         )
 
     return _judge(case, loosened, unlike_the_rest, "No stretch has a gap of its own.")
@@ -71,10 +74,11 @@ def _judge(case: Case, loosened: float, unlike_the_rest: Callable[[Estimate], li
         if not failing:
             return Finding(Status.PASS, if_none, None, limit)
     sentences = [part.sentence for part in sorted(failing, reverse=True)]
-    return Finding(Status.FAIL, " ".join(sentences), max(failing).ipd, limit, sentences)
+    faults = {part.name: Fault(part.ipd / (limit or 1), True) for part in failing}
+    return Finding(Status.FAIL, " ".join(sentences), max(failing).ipd, limit, sentences, faults=faults)
 
 
-def _part(case: Case, estimate: Estimate, own: Array, where: str) -> _Part:
+def _part(case: Case, estimate: Estimate, own: Array, where: str, name: str) -> _Part:
     """Two parts whose gaps cancel are each as bad as the other, so one also stands out by leaning the other way."""
     real, sim = case.evidence.pairs.real.score, estimate.sim_scores
     ipd, rest = distance(real[own], sim[:, own]), distance(real[~own], sim[:, ~own])
@@ -90,4 +94,4 @@ def _part(case: Case, estimate: Estimate, own: Array, where: str) -> _Part:
     lean, rests_lean = sim_mean - real_mean, sim[:, ~own].mean() - real[~own].mean()
     cancels = lean * rests_lean < 0 and abs(lean - rests_lean) > DEFAULT_LIMIT
     stands_out = cancels or ipd > min(rest, distance(real, sim)) + CLEARLY_WORSE
-    return _Part(ipd, bool(stands_out), f"{what} {where}: an IPD of {ipd:.2f}, against {rest:.2f} for the rest.")
+    return _Part(ipd, bool(stands_out), f"{what} {where}: an IPD of {ipd:.2f}, against {rest:.2f} for the rest.", name)

@@ -7,7 +7,7 @@ import numpy as np
 from ros2_ipd.arrays import Array, Floats
 from ros2_ipd.stats.breakdown import GroupFigures
 from ros2_ipd.stats.chance import means_differ
-from ros2_ipd.stats.checks import Finding, Status, status_of, too_few_views
+from ros2_ipd.stats.checks import Fault, Finding, Status, status_of, too_few_views
 from ros2_ipd.stats.checks import coverage as paired_coverage
 from ros2_ipd.stats.checks import false_detections as paired_false
 from ros2_ipd.stats.checks.look import WORTH_ADVICE, as_sentence, pixel_aspects
@@ -68,14 +68,22 @@ def coverage(case: Case, loosened: float) -> Finding:
         worth_advice = share > paired_coverage.WORTH_ADVICE
         shortfalls += [
             paired_coverage.Shortfall(
-                shift, paired_coverage.LARGEST_SHIFT, sentence, differ and share > FEW_UNCOVERED + len(real) ** -0.5
+                "hard rocks",
+                shift,
+                paired_coverage.LARGEST_SHIFT,
+                sentence,
+                differ and share > FEW_UNCOVERED + len(real) ** -0.5,
             ),
-            paired_coverage.Shortfall(share, paired_coverage.MOST_MISSING, sentence, True, worth_advice),
+            paired_coverage.Shortfall("missing", share, paired_coverage.MOST_MISSING, sentence, True, worth_advice),
         ]
         kinds, members = np.unique(case.sets.real_contexts.kinds, return_inverse=True)
         for kind, count, missing in zip(kinds, np.bincount(members), np.bincount(members, ~covered), strict=True):
             words = f"The simulated set covers {count - missing:.0f} of the {count} real rocks {kind}."
-            shortfalls.append(paired_coverage.Shortfall(missing / count, LEFT_OUT, words, count >= FEWEST_OF_A_KIND))
+            shortfalls.append(
+                paired_coverage.Shortfall(
+                    f"missing {kind}", missing / count, LEFT_OUT, words, count >= FEWEST_OF_A_KIND
+                )
+            )
     return paired_coverage.worst_of(shortfalls, loosened, text)
 
 
@@ -88,18 +96,21 @@ def look(case: Case, loosened: float) -> Finding:
     differences = Look(*np.subtract(sim, real))._replace(
         blur=np.sign(blur) * np.sqrt(np.abs(blur)), real_noise=real.real_noise, sim_noise=sim.real_noise
     )
-    findings = []
-    for values, advice in pixel_aspects(differences, np.ones(LOOK_RESAMPLES + 1)):
+    findings, faults = [], {}
+    for number, (values, advice) in enumerate(pixel_aspects(differences, np.ones(LOOK_RESAMPLES + 1))):
         if np.isfinite(typical := float(values[0])):
             beyond_chance = np.mean(values[1:] * typical < typical**2 / 4) <= CHANCE
             findings.append((abs(typical), bool(beyond_chance), as_sentence(advice(typical))))
+            faults[f"aspect {number}"] = Fault(abs(typical) / limit, bool(abs(typical) > limit and beyond_chance))
     findings.sort(reverse=True)
     failed = [sentence for size, beyond_chance, sentence in findings if size > limit and beyond_chance]
     advice_list = [sentence for size, beyond_chance, sentence in findings if size > WORTH_ADVICE and beyond_chance]
     text = " ".join(failed) or "The two sets' rocks are alike in brightness, contrast, sharpness, noise and colour."
     if findings and findings[0][0] > limit and not failed:
         return Finding(Status.UNDECIDED, f"{findings[0][2]} That may be chance.", findings[0][0], limit)
-    return Finding(status_of(bool(failed)), text, findings[0][0] if findings else None, limit, advice_list)
+    return Finding(
+        status_of(bool(failed)), text, findings[0][0] if findings else None, limit, advice_list, faults=faults
+    )
 
 
 def false_detections(case: Case, loosened: float) -> Finding:
@@ -146,7 +157,7 @@ def _judge_parts(case: Case, loosened: float, parts: dict[str, Array], if_none: 
     if not case.comparison.can_resample:
         return too_few_views(case.comparison.blocks)
     limit, real, chosen = part_limit(case.gate_limit, loosened), case.sets.real.rocks.score, case.comparison.chosen
-    failing = []
+    failing, faults = [], {}
     for where, rows in parts.items():
         if not 0 < (chosen & rows).sum() < chosen.sum():
             continue
@@ -158,10 +169,11 @@ def _judge_parts(case: Case, loosened: float, parts: dict[str, Array], if_none: 
             own, whole = estimates[-1]
             what = f"Simulated rocks are too {'easy' if own.bias > 0 else 'hard'} {where}"
             failing.append((own.ipd, f"{what}: an IPD of {own.ipd:.2f}, against {whole.ipd:.2f} for all."))
+            faults[where] = Fault(own.ipd / (limit or 1), True)
     if not failing:
         return Finding(Status.PASS, if_none, None, limit)
     sentences = [sentence for _, sentence in sorted(failing, reverse=True)]
-    return Finding(Status.FAIL, " ".join(sentences), max(failing)[0], limit, sentences)
+    return Finding(Status.FAIL, " ".join(sentences), max(failing)[0], limit, sentences, faults=faults)
 
 
 def _stands_out(own: Estimate, whole: Estimate, limit: float) -> bool:
