@@ -1,9 +1,12 @@
 """report.html, which is also the live page, and the page of `ipd compare`."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.files import write_whole
@@ -47,13 +50,14 @@ class Contents(NamedTuple):
     def of(cls, run: Run, result: Result, final: bool) -> "Contents":
         numbers = [number for number, task in enumerate(run.spec.tasks) if task.name in result.tasks] or [0]
         counted = run.sampled_frames(_share_of(SHOWN, len(numbers)) if final else None)
-        extra, sheets = _not_among(counted, run.pictured_frames(counted)), []
+        pictured = run.pictured_frames(counted)
+        extra, sheets = _not_among(counted, pictured), []
         for number in numbers:
             name = run.spec.tasks[number].name
             own, own_extra = ([frame.under(number) for frame in each] for each in (counted, extra))
             close_ups = [] if number else run.tally.breakdown.worst_rocks(CLOSE_UPS)
             sheets.append(Sheet(name, result.tasks.get(name, result), own, own_extra, close_ups, pictures=0))
-        return cls(result, sheets, dict(run.gallery.snapshots))
+        return cls(result, sheets, _unambiguous(run.gallery, [*counted, *pictured]))
 
 
 def render_page(contents: Contents, live: Banner | None = None, with_scripts: bool = True) -> str:
@@ -99,7 +103,7 @@ def _comparison_page(ranking: Ranking, entries: Sequence[Entry]) -> str:
         extra = _not_among(sample.items, list(gallery.frames.values()))
         name = f"{ranked.tag} ({ranked.run})" if ranked.tag else ranked.run
         sheets.append(Sheet(name, entry.figures, sample.items, extra, [], number))
-        pictures.append(_addresses(gallery.snapshots, served=False))
+        pictures.append(_addresses(_unambiguous(gallery, entry.frames), served=False))
     history = [{name: getattr(run, name) for name in IN_HISTORY} for run in ranking.runs]
     facts = {"unpaired": entries[0].result.is_unpaired, "live": False, "history": history}
     return _render("comparison.html", sheets, pictures, facts, with_scripts=True, ranking=ranking)
@@ -116,6 +120,15 @@ def _render(
     kept, whole = sum(not frame.refusal for frame in sheets[0].counted), sheets[0].figures.frames
     sampled = f"They are of an even sample: {kept:,} of the {whole:,} frames." if 0 < kept < whole else ""
     return TEMPLATES.get_template(template).render(data=data, sampled=sampled, scripts=texts, **words, **values)
+
+
+def _unambiguous(gallery: Gallery, frames: Sequence[ScoredFrame]) -> dict[str, Snapshot]:
+    """Where a live clock went back, two views share a stamp, and a picture could get the other one's boxes."""
+    layouts: defaultdict[str, set[bytes]] = defaultdict(set)
+    for frame in frames:
+        if (key := key_of(frame)) in gallery.snapshots:
+            layouts[key].add(np.vstack([frame.real.xyxy, frame.sim.xyxy]).round(2).tobytes())
+    return {key: snapshot for key, snapshot in gallery.snapshots.items() if len(layouts[key]) <= 1}
 
 
 def _addresses(snapshots: Mapping[str, Snapshot], served: bool) -> dict[str, list[str]]:

@@ -8,9 +8,13 @@ import numpy as np
 import pytest
 from frames import START, expected, make_frames, write_folders
 from scipy.stats import wasserstein_distance
+from score_streams import frame_of_scores, places
 from unpaired_sets import Scenes, write_set
 
 from ros2_ipd import score
+from ros2_ipd.report.page import Contents
+from ros2_ipd.run.run import Run
+from ros2_ipd.run.spec import Spec
 
 FRAMES = make_frames(60)
 WORST = 7
@@ -170,3 +174,11 @@ def test_a_comparison_shows_one_rock_under_each_simulator(ipd, run, tmp_path, op
     assert figure(page, "IPD") == pytest.approx(
         json.loads((tmp_path / "exact/result.json").read_text())["ipd"], abs=6e-4
     )
+
+
+def test_two_views_under_one_stamp_get_no_picture():
+    rng, run = np.random.default_rng(0), Run(Spec(), keeps_rows=True)
+    for stamp in (1, 2, 1):
+        frame = frame_of_scores(stamp, np.ones(3), np.ones(3), places(rng, 3))
+        run.add(replace(frame, pictures=lambda: (b"real", b"sim")))
+    assert list(Contents.of(run, run.result(), final=False).snapshots) == ["0_2_both"]

@@ -46,6 +46,8 @@ def test_a_rise_fails_and_a_fall_passes_even_in_the_baselines_own_folder(ipd, sc
     ]
     assert [listed[name] for name in ("look", "scores", "max-paired-ipd", "baseline")] == ["pass", "failure"] * 2
     assert "| baseline | **fail** | " in (tmp_path / "run/summary.md").read_text()
+    for name in ("pairs.csv", "result.json", "report.html"):  # which a stored baseline does without
+        (tmp_path / "run" / name).unlink()
     assert ipd(*good, "--baseline", "run").status == ipd("report", "run", "--baseline", "run").status == 0
     assert "not a saved run" in ipd.refusal(*good, "--baseline", "nowhere")
     assert "scored differently" in ipd.refusal(*good, "--baseline", "run", "--confidence", 0.5, "--junit", "x.xml")
