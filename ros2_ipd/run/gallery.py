@@ -73,7 +73,7 @@ class Gallery:
             worst.setdefault((each.stream, each.stamp // SECOND, each.side), each)
         chosen = {each.key: each for each in list(worst.values())[: self._kept]}
         others = sorted((each for each in snapshots if each.key not in chosen), key=lambda each: each.lot)
-        return chosen | {each.key: each for each in others[: self._kept]}
+        return chosen | {each.key: each for each in others[: 2 * self._kept - len(chosen)]}
 
 
 def key_of(frame: ScoredFrame) -> str:

@@ -94,7 +94,10 @@ function countOf(sheet, frame, kinds) {
 }
 
 function plotCounts(node, selection, title, real, sim) {
-  const perFrame = (kinds) => (frames) => frames.reduce((sum, frame) => sum + countOf(selection.sheet, frame, kinds), 0) / frames.length;
+  const perFrame = (kinds) => (frames) => {
+    const seen = frames.filter((frame) => !isLost(frame));
+    return seen.reduce((sum, frame) => sum + countOf(selection.sheet, frame, kinds), 0) / seen.length;
+  };
   const measures = data.unpaired ? [["", perFrame([real, sim])]] : [["Real", perFrame([real]), "real"], ["Simulated", perFrame([sim]), "sim"]];
   plotByFrame(node, selection, title, measures);
 }

@@ -66,7 +66,7 @@ function scoresBy({ sheet, scored }, groupOf, bins = BINS) {
 const scoresOf = (selection) => scoresBy(selection, () => 0, data.scoreSteps + 1)[0] ?? new Scores();
 
 function showFigures(selection) {
-  const scores = scoresOf(selection), frames = counted(selection.frames.filter((f) => f.counted).length, "frame");
+  const scores = scoresOf(selection), frames = counted(selection.frames.filter((f) => f.counted && !f.refusal).length, "frame");
   const shown = data.unpaired
     ? { "Raw IPD": fixed(scores.ipd), "Real rocks": scores.reals, "Simulated rocks": scores.sims }
     : { IPD: fixed(scores.ipd), "Paired IPD": fixed(scores.paired), Bias: signed(scores.bias), Pairs: scores.pairs };

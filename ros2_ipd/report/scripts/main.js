@@ -11,6 +11,7 @@ function once(part, names, draw) {
 function render(focused = document.activeElement.id) {
   const sheet = currentSheet(), filters = ["sheet", ...FILTERS];
   showControls(sheet);
+  for (const part of document.querySelectorAll(".of-rocks")) part.hidden = !sheet.frameOf.length;
   once("figures", filters, () => {
     selection = select(sheet, view);
     showFigures(selection);

@@ -48,6 +48,7 @@ function attachCloseUps(sheet) {
 }
 
 const currentSheet = () => sheets[Number(view.sheet)] ?? sheets[0];
+const isLost = (frame) => !data.unpaired && frame.sides.length === 1;
 const frameOf = (sheet, rock) => sheet.frames[sheet.frameOf[rock]];
 const rocksIn = (frame) => Array.from({ length: frame.rocks }, (_, k) => frame.first + k);
 const sizeOf = (frame, side) => frame.sizes[SIDES.indexOf(side)];
