@@ -139,6 +139,10 @@ def _doubt_about(columns: Mapping[str, _Column], lines: Sequence[str]) -> str:
         comments = (line for line in lines if line.lstrip().startswith("#"))
         header = next(filter(NAMES_A_QUATERNION.search, comments), "")
         return header and f"the header {header[:80]!r} is not understood. Name the columns {' '.join(TUM)}"
+    titles = [column.title for column in columns.values()]
+    times = [title for title in titles if re.fullmatch(ALIASES["timestamp"], UNIT.sub("", title).lower())]
+    if len(times) > 1 and "frame" not in columns:
+        return f"both {times[0]!r} and {times[1]!r} are times. Keep the one that the images are stamped with"
     others = [column.title for name, column in columns.items() if column.title and name not in COLUMNS[1:]]
     if others and not {"frame", "timestamp"} & columns.keys():
         return f"the column {others[0][:40]!r} is not read. Call it frame or timestamp, or remove it to match by row"

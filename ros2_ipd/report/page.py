@@ -86,7 +86,6 @@ def write_comparison(out: Path, ranking: Ranking, entries: Sequence[Entry]) -> N
     file = out if out.suffix.lower() == ".html" else out / REPORT
     if file.name == REPORT and (file.parent / STATE).exists():
         raise IpdError(f"{file} is the report of a run. Choose another --out.")
-    file.parent.mkdir(parents=True, exist_ok=True)
     write_whole(file, _comparison_page(ranking, entries))
 
 

@@ -58,7 +58,6 @@ class RunFolder:
         for snapshot in snapshots:
             for file, jpeg in zip(self._picture_files(snapshot), snapshot.jpegs, strict=True):
                 if jpeg and not file.exists():
-                    file.parent.mkdir(exist_ok=True)
                     write_whole(file, jpeg)
 
     def remove_other_pictures(self, snapshots: Iterable[Snapshot]) -> None:

@@ -48,6 +48,7 @@ def test_each_kind_of_file_gives_the_same_pose(tmp_path, kind):
         ("frame,x,y,z,qx,qy,qz,qw\na,1,5,2,3,0,0,0,1", "decimal commas"),
         ("time x y z qx qy qz qw\n1305031102175 1 2 3 0 0 0 1", "needs its unit"),
         ("frame;x;y;z;qx;qy;qz;qw\na;1.234,5;2;3;0;0;0;1", "marks for thousands"),
+        ("time,stamp,x,y,z,qx,qy,qz,qw\n3,2,1,2,3,0,0,0,1", "are times"),
         ("id,x,y,z,qx,qy,qz,qw\n3,1,2,3,0,0,0,1", "'id' is not read"),
         ("# timestamp x y z q0 q1 q2 q3\n1 1 2 3 1 0 0 0", "is not understood"),
         (" ".join("1" * 12), "a rotation and a position"),

@@ -18,7 +18,7 @@ from ros2_ipd.run.spec import Spec
 
 FRAMES = make_frames(60)
 WORST = 7
-FRAMES[WORST] = FRAMES[WORST].changed("sim", detections=np.array([[2.0, 2, 14, 14]]))
+FRAMES[WORST] = FRAMES[WORST].changed("sim", detections=np.array([[14.0, 4, 26, 16]]))
 FRAMES[WORST] = FRAMES[WORST].changed("real", truth=np.vstack([FRAMES[WORST].real.truth, (290, 200, 310, 220)]))
 
 

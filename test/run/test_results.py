@@ -185,6 +185,7 @@ def test_a_full_disk_corrupts_nothing(ipd, folders, tmp_path):
         "earlier",
         "frames.csv",
         "pairs.csv",
+        "report_pictures",
         "result.json",
         "rocks.csv",
         "state.json.gz",
