@@ -105,10 +105,13 @@ def centres_of(xyxy: Floats) -> Floats:
     return np.asarray((xyxy[:, :2] + xyxy[:, 2:]) / 2)
 
 
+def corners_of(centres: Floats, sides: Floats) -> Floats:
+    return np.hstack([centres - sides / 2, centres + sides / 2])
+
+
 def widened(xyxy: Floats, times: float) -> Floats:
     """About their centres."""
-    centres, reach = centres_of(xyxy), times * sides_of(xyxy) / 2
-    return np.hstack([centres - reach, centres + reach])
+    return corners_of(centres_of(xyxy), times * sides_of(xyxy))
 
 
 def best_match(boxes: Boxes, others: Boxes) -> tuple[Floats, Ints]:

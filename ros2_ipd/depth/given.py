@@ -54,10 +54,9 @@ def _some_rows(depth: Array) -> Floats:
 
 
 def _question(rows: Floats, settings: FoldSettings, guessed_metres: bool) -> None:
-    behind = rows[(rows < 0) & (rows > -NO_HIT)]
-    if len(behind) > np.count_nonzero((rows > 0) & (rows < NO_HIT)) and behind.min() < behind.max():
+    hits, behind = rows[(rows > 0) & (rows < NO_HIT)], rows[(rows < 0) & (rows > -NO_HIT)]
+    if len(behind) > len(hits) and behind.min() < behind.max():
         raise IpdError("Most of its values are negative, as OpenGL's z is. Depth is positive, away from the camera.")
-    hits = rows[(rows > 0) & (rows < NO_HIT)]
     if not len(hits):
         return
     farthest, nearest = float(hits.max()), float(hits.min())

@@ -4,10 +4,9 @@ import numpy as np
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.run.entry import Entry, require_comparable
-from ros2_ipd.run.gates import MUST_BE_DECIDED, Gate, undecided
+from ros2_ipd.run.gates import Gate, require_decided, undecided
 from ros2_ipd.run.ranking import contest_of
 from ros2_ipd.run.worse_checks import worse_checks
-from ros2_ipd.stats.checks import Status
 from ros2_ipd.stats.compare import interval_of_difference
 from ros2_ipd.stats.gap import distance
 from ros2_ipd.stats.verdict import Verdict
@@ -53,9 +52,7 @@ def _under_one_task(before: Entry, now: Entry) -> Gate:
             failures.append(f"{name} is worse than in the baseline: {now.figures.checks[name].text}")
         has_risen, text = _change_of_the_ipd(before, now)
         failures += [text] if has_risen else []
-        for name in MUST_BE_DECIDED:
-            if (check := now.figures.checks[name]).status is Status.UNDECIDED:
-                raise undecided(f"The {name} check is undecided. {check.text} Or pass --waive {name}.")
+        require_decided(now.figures)
     except IpdError as error:
         return Gate(NAME, failures, str(error))
     return Gate(NAME, failures, text=text)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from ros2_ipd.errors import IpdError
@@ -41,7 +42,7 @@ class Entry:
         run = Run.open(folder)
         return cls.of(printable(folder), run, run.result())
 
-    @property
+    @cached_property
     def real_frames(self) -> KeyedFrames:
         return by_key([frame for frame in self.frames if not (frame.alone and frame.side == "sim")])
 

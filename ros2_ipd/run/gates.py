@@ -83,9 +83,7 @@ def _under_one_task(result: Figures, limits: Mapping[str, float]) -> list[str]:
             failures.append(f"{shown} may be as high as {high:.3f}, over {limit:g}.")
     if failures:
         return failures
-    for name in MUST_BE_DECIDED:
-        if result.checks[name].status is Status.UNDECIDED:
-            raise undecided(f"The {name} check is undecided. {result.checks[name].text} Or pass --waive {name}.")
+    require_decided(result)
     if straddled and result.net_ipd_range:
         least, greatest = result.net_ipd_range
         raise undecided(
@@ -122,6 +120,12 @@ def _straddles(result: Figures, limit: float) -> bool:
         return False
     (least, greatest), (least_high, greatest_high) = result.net_ipd_range, result.net_ipd_range_highs
     return greatest - least > NARROW and (least <= limit < greatest or least_high <= limit < greatest_high)
+
+
+def require_decided(figures: Figures) -> None:
+    for name in MUST_BE_DECIDED:
+        if (check := figures.checks[name]).status is Status.UNDECIDED:
+            raise undecided(f"The {name} check is undecided. {check.text} Or pass --waive {name}.")
 
 
 def undecided(why: str) -> IpdError:

@@ -65,10 +65,12 @@ def plain_names(names: Sequence[str], source: object) -> list[str]:
             "", ROBOFLOW_HASH.sub("", unquote(name[found.end() :]) if found and are_hashes else name)
         )
         if (first := plain.setdefault(own, name)) != name:
-            raise IpdError(
-                f"{source}: {first!r} and {name!r} are of one frame, as augmented copies are. Keep the original."
-            )
+            raise of_one_frame(first, name, source)
     return list(plain)
+
+
+def of_one_frame(first: str, second: str, source: object) -> IpdError:
+    return IpdError(f"{source}: {first!r} and {second!r} are of one frame, as augmented copies are. Keep the original.")
 
 
 def natural_order(name: str) -> list[object]:

@@ -13,7 +13,7 @@ from ros2_ipd.fingerprint import fingerprint
 from ros2_ipd.settings.scoring import Part
 from ros2_ipd.skips import Skip
 from ros2_ipd.sources.capture import BoxLoader, Message
-from ros2_ipd.sources.file_names import by_name, list_files, plain_names, under
+from ros2_ipd.sources.file_names import by_name, list_files, of_one_frame, plain_names, under
 from ros2_ipd.sources.images import SUFFIXES
 from ros2_ipd.sources.labels.coco import read_coco
 from ros2_ipd.sources.labels.data_set import describes_labels, read_data_set
@@ -116,9 +116,7 @@ def _by_stamp(names: Sequence[str], recording: Recording, source: Path) -> list[
     stamps, first_named = [stamp_in(name) for name in names], dict[int, str]()
     for name, stamp in zip(names, stamps, strict=True):
         if stamp is not None and (first := first_named.setdefault(stamp, name)) != name:
-            raise IpdError(
-                f"{source}: {first!r} and {name!r} are of one frame, as augmented copies are. Keep the original."
-            )
+            raise of_one_frame(first, name, source)
     known = np.array([-SECOND if stamp is None else stamp for stamp in stamps], np.int64)
     return [names[row] if row >= 0 else None for row in match(recording.stamps, known, NAME_TOLERANCE)]
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from ros2_ipd.arrays import Floats, Size
-from ros2_ipd.boxes import Boxes, best_iou
+from ros2_ipd.boxes import Boxes, best_iou, corners_of
 from ros2_ipd.errors import FrameError
 from ros2_ipd.sources.capture import Capture, Message
 from ros2_ipd.sources.labels.yolo import YoloFile
@@ -18,15 +18,9 @@ CHANCE = 0.01  # of as long a run of missing files, among frames in which nothin
 SAMPLED_FRAMES = 50
 HOPELESS, PLAUSIBLE, FAR_BETTER = 0.03, 0.25, 2.0  # mean IoUs, and their ratio
 FEWEST_BOXES = 5
-
-
-def _about(centres: Floats, sides: Floats) -> Floats:
-    return np.hstack([centres - sides / 2, centres + sides / 2])
-
-
 ORDER = "x y width height confidence"
 OTHER_ORDERS: dict[str, Callable[[Floats], Floats]] = {
-    "confidence x y width height": lambda rows: _about(rows[:, 1:3], rows[:, 3:]),
+    "confidence x y width height": lambda rows: corners_of(rows[:, 1:3], rows[:, 3:]),
     "left top right bottom confidence": lambda rows: rows[:, :4],
     "confidence left top right bottom": lambda rows: rows[:, 1:],
     "left top width height confidence": lambda rows: np.hstack([rows[:, :2], rows[:, :2] + rows[:, 2:4]]),
