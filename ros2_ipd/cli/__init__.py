@@ -22,6 +22,7 @@ COMMANDS = {
     "tune": "Find the camera effects that close the gap.",
     "render": "Write a data set: images, labels and depth bundles.",
     "fold": "Make a data set from another simulator's high-resolution depth.",
+    "export": "Write a data set's bundles as NumPy arrays, depth PNGs or point clouds.",
     "train detector": "Train a YOLOv5n on lunar renders or on a labelled folder.",
     "train depth": "Train a depth network on bundles.",
     "predict depth": "Run a trained depth network on images, or export it to ONNX.",

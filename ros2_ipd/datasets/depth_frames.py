@@ -1,20 +1,24 @@
 """Pictures with depth bundles, from a rendered folder or from a bag of the bundled_depth node."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ros2_ipd.arrays import Array, Pixels, size_of
-from ros2_ipd.datasets.frame_files import bundle_files
+from ros2_ipd.camera.calibrated import camera_from
+from ros2_ipd.camera.calibration import decode_calibration, read_calibration
+from ros2_ipd.camera.pinhole import Camera
+from ros2_ipd.datasets.frame_files import CAMERA, bundle_files
 from ros2_ipd.datasets.recipe import read_record
 from ros2_ipd.depth.bundle import DepthBundle
 from ros2_ipd.errors import IpdError
 from ros2_ipd.fingerprint import fingerprint
 from ros2_ipd.sources.bags.bag import Bag
-from ros2_ipd.sources.bags.index import index_bag
-from ros2_ipd.sources.bags.messages import BUNDLE_TYPE
+from ros2_ipd.sources.bags.index import Track, index_bag
+from ros2_ipd.sources.bags.messages import BUNDLE_TYPE, INFO_TYPES
 from ros2_ipd.sources.bags.parts import bag_files
 from ros2_ipd.sources.images import decode_image, read_image
 from ros2_ipd.stamps import SECOND, match_laps
@@ -30,22 +34,46 @@ class DepthFrames:
 
     source: Path
     sequences: Sequence[str]
-    _image: Callable[[int], Array]
+    names: Sequence[str]
+    """The files' stems. In a bag, SEQUENCE_STAMP, in nanoseconds."""
+    camera: Camera | None
+    _image: Callable[[int], Array] | None
     _bundle: Callable[[int], bytes]
 
     def __len__(self) -> int:
         return len(self.sequences)
 
+    @property
+    def has_images(self) -> bool:
+        return self._image is not None
+
     def __getitem__(self, frame: int) -> tuple[Pixels, DepthBundle]:
-        try:
-            image, bundle = self._image(frame), DepthBundle.from_bytes(self._bundle(frame))
+        if not self._image:
+            raise IpdError(f"{self.source} has no pictures: neither images/ nor a topic depth/color/image_raw.")
+        bundle = self.bundle(frame)
+        with self._naming(frame):
+            image = self._image(frame)
             if image.shape[:2] != bundle.shape or image.dtype != np.uint8:
                 raise IpdError(
                     f"The image is {size_of(image)} {image.dtype}; the bundle needs {bundle.shape[::-1]} uint8."
                 )
-        except IpdError as error:
-            raise IpdError(f"{self.source}, frame {frame}: {error}") from None
         return image, bundle
+
+    def bundle(self, frame: int) -> DepthBundle:
+        with self._naming(frame):
+            bundle, camera = DepthBundle.from_bytes(self._bundle(frame)), self.camera
+            if camera and bundle.shape != (camera.height, camera.width):
+                raise IpdError(
+                    f"The bundle is {bundle.shape[::-1]}, and the set's camera is {camera.width, camera.height}."
+                )
+        return bundle
+
+    @contextmanager
+    def _naming(self, frame: int) -> Iterator[None]:
+        try:
+            yield
+        except IpdError as error:
+            raise IpdError(f"{self.source}, frame {self.names[frame]}: {error}") from None
 
     def fingerprint(self) -> str:
         """Of every frame's pixels, depths and sequence, wherever they are stored."""
@@ -70,7 +98,9 @@ def read_depth_frames(source: Path, aliased: bool = False) -> DepthFrames:
     return DepthFrames(
         source,
         [file.stem.rpartition("_")[0] for file in bundles],
-        lambda frame: read_image(images / f"{bundles[frame].stem}.png"),
+        [file.stem for file in bundles],
+        camera_from(read_calibration(source / CAMERA), np.eye(4)) if (source / CAMERA).exists() else None,
+        (lambda frame: read_image(images / f"{bundles[frame].stem}.png")) if images.exists() else None,
         lambda frame: bundles[frame].read_bytes(),
     )
 
@@ -80,19 +110,33 @@ def _from_bag(source: Path) -> DepthFrames:
     found = [topic for topic in bag.topics.values() if topic.type == BUNDLE_TYPE]
     if len(found) != 1:
         raise IpdError(f"{source} has {len(found)} topics of {BUNDLE_TYPE}, and one is needed.")
-    colour = f"{found[0].name.rpartition('/')[0]}/color/image_raw"
-    if colour not in bag.topics:
-        raise IpdError(f"{source} has no {colour}. Record it beside {found[0].name}.")
-    bundles, images = index_bag(bag, [], [found[0], bag.topics[colour]]).values()
-    partner = match_laps(bundles.stamps, images.stamps, 0)
-    whole = np.flatnonzero(partner >= 0)
+    prefix = found[0].name.rpartition("/")[0]
+    colour, info = (bag.topics.get(f"{prefix}/{name}") for name in ("color/image_raw", "camera_info"))
+    tracks = index_bag(bag, [], [topic for topic in (found[0], colour, info) if topic])
+    bundles = tracks[found[0].name]
+    whole, image = np.arange(len(bundles.stamps)), None
+    if colour:
+        images = tracks[colour.name]
+        partner = match_laps(bundles.stamps, images.stamps, 0)
+        whole = np.flatnonzero(partner >= 0)
+        image = lambda frame: decode_image(colour.decode(images[int(partner[whole[frame]])]), colour.name)  # noqa: E731
     if not len(whole):
-        raise IpdError(f"{source}: no bundle has a picture with its stamp.")
+        raise IpdError(f"{source}: no bundle has a picture with its stamp." if colour else f"{source} has no bundle.")
     steps = np.diff(bundles.stamps[whole], prepend=bundles.stamps[whole[0]])
-    starts_sequence = (steps < 0) | (steps > max(PAUSE, PAUSE_IN_FRAMES * np.median(steps)))
+    sequences = ((steps < 0) | (steps > max(PAUSE, PAUSE_IN_FRAMES * np.median(steps)))).cumsum().tolist()
     return DepthFrames(
         source,
-        starts_sequence.cumsum().astype(str).tolist(),
-        lambda frame: decode_image(images.topic.decode(images[partner[whole[frame]]]), colour),
+        [str(sequence) for sequence in sequences],
+        [f"{sequence:05}_{stamp:019}" for sequence, stamp in zip(sequences, bundles.stamps[whole], strict=True)],
+        _only_camera(tracks[info.name], source) if info and info.type in INFO_TYPES else None,
+        image,
         lambda frame: bytes(bundles.topic.decode(bundles[whole[frame]]).data),
     )
+
+
+def _only_camera(infos: Track, source: Path) -> Camera | None:
+    topic = infos.topic
+    calibrations = {decode_calibration(topic.decode(infos[number]), topic.name) for number in range(len(infos.stamps))}
+    if len(calibrations) > 1:
+        raise IpdError(f"{source}: the calibration on {topic.name} changes. Record one camera in a bag.")
+    return camera_from(calibrations.pop(), np.eye(4)) if calibrations else None

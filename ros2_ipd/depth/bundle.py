@@ -17,6 +17,7 @@ from ros2_ipd.limits import check_grid
 
 SAMPLES_AT_ONCE = 2**17
 MILLIMETRES_PER_METRE = 1000.0
+ONE_CODE = np.uint16(1)
 EVEN_RANGE = 0.01  # where inverse depth strays less than this share from the middle's, the mean is within 3e-5 of it
 
 
@@ -121,13 +122,11 @@ class DepthBundle:
 
     def nearest(self) -> Floats:
         """(H, W): each pixel's least depth."""
-        return self._depth_map(self._planes[0] + self._half_range, INVERSE[self.kept_samples].max(axis=1, initial=0))
+        return self._depth_map(self._planes[0] + self._half_range, INVERSE[self._ranks.min(axis=1) + ONE_CODE])
 
     def farthest(self) -> Floats:
         """(H, W): each pixel's greatest depth, which is +inf if any sample has no hit."""
-        return self._depth_map(
-            self._planes[0] - self._half_range, INVERSE[self.kept_samples].min(axis=1, initial=np.inf)
-        )
+        return self._depth_map(self._planes[0] - self._half_range, INVERSE[self._ranks.max(axis=1) + ONE_CODE])
 
     def centre(self) -> Floats:
         """(H, W): aliased depth, the sample in row and column `factor // 2`."""
@@ -148,6 +147,11 @@ class DepthBundle:
     def edge_mask(self, jump: float = 0.01) -> Array:
         """(H, W): pixels that no plane fits and whose depths differ by more than the share `jump`."""
         return np.asarray(self.kept & (self.farthest() > (1 + jump) * self.nearest()))
+
+    @property
+    def _ranks(self) -> Ints:
+        """The kept samples' codes less one, which wraps "no hit" round to the far end."""
+        return self.kept_samples - ONE_CODE
 
     @cached_property
     def _offsets(self) -> Floats:

@@ -18,7 +18,7 @@ LAYER_REACH = 2  # pixels: how far around a pixel to look for a second surface
 
 def log_mse(predicted: Tensor, depth: Tensor) -> Tensor:
     """The mean of (log y - log x)², for one depth y in each pixel."""
-    return _mean(_log_errors(predicted, depth) ** 2, _hits(depth))
+    return _mean(log_errors(predicted, depth) ** 2, hits_in(depth))
 
 
 def closest_sample_loss(predicted: Tensor, samples: Samples) -> Tensor:
@@ -27,7 +27,9 @@ def closest_sample_loss(predicted: Tensor, samples: Samples) -> Tensor:
         if isinstance(samples, Tensor):
             closest = _closest(predicted, samples)
         else:
-            closest = torch.where(_hits(samples.nearest), predicted.clamp(samples.nearest, samples.farthest), torch.inf)
+            closest = torch.where(
+                hits_in(samples.nearest), predicted.clamp(samples.nearest, samples.farthest), torch.inf
+            )
             closest.view(-1)[samples.pixels] = _closest(predicted.reshape(-1)[samples.pixels], samples.samples)
     return log_mse(predicted, closest)
 
@@ -35,27 +37,29 @@ def closest_sample_loss(predicted: Tensor, samples: Samples) -> Tensor:
 def nearest_surface_loss(predicted: Tensor, samples: Samples) -> Tensor:
     """The mean of [min over y of (log y - log x)]²: an edge pixel belongs to the foreground."""
     if isinstance(samples, Tensor):
-        return log_mse(predicted, torch.where(_hits(samples), samples, torch.inf).amin(dim=-1))
+        return log_mse(predicted, torch.where(hits_in(samples), samples, torch.inf).amin(dim=-1))
     return log_mse(predicted, samples.nearest)
 
 
-def two_layer_loss(near: Tensor, far: Tensor, logit: Tensor, samples: CompactDepth) -> Tensor:
+def two_layer_loss(near: Tensor, far: Tensor, logit: Tensor, samples: CompactDepth, squared: bool = False) -> Tensor:
     """For a network that gives each pixel two depths, and the log odds of a sample being on the near one.
 
     Beside an edge, a layer is trained only where it is seen, and so can stay smooth across it. The
-    jump is left to the choice between the layers, which cannot land in between.
+    jump is left to the choice between the layers, which cannot land in between. The layers' errors are absolute
+    unless they are `squared`.
     """
-    nearest, farthest = samples.nearest, torch.where(_hits(samples.farthest), samples.farthest, samples.nearest)
-    hits = _hits(nearest)
+    nearest, farthest = samples.nearest, torch.where(hits_in(samples.farthest), samples.farthest, samples.nearest)
+    hits = hits_in(nearest)
     low, high = -_local_maximum(-nearest), _local_maximum(torch.where(hits, farthest, 0))
     split = hits & (high > LAYER_GAP * low)
     between = (low * high).sqrt()
     coverage = (nearest < between).float()  # the share of a pixel's samples on the near layer
     listed = samples.samples
     nearer = (listed < between.reshape(-1, 1)[samples.pixels]).sum(dim=1)
-    coverage.view(-1)[samples.pixels] = nearer / _hits(listed).sum(dim=1).clamp(min=1)
+    coverage.view(-1)[samples.pixels] = nearer / hits_in(listed).sum(dim=1).clamp(min=1)
     sees_near, sees_far = ~split | (coverage > 0), ~split | (coverage < 1)
-    errors = _log_errors(near, nearest).abs() * sees_near + _log_errors(far, farthest).abs() * sees_far
+    penalty = torch.square if squared else torch.abs
+    errors = penalty(log_errors(near, nearest)) * sees_near + penalty(log_errors(far, farthest)) * sees_far
     choice = functional.binary_cross_entropy_with_logits(logit, coverage, reduction="none")
     return _mean(errors + choice * split, hits)
 
@@ -64,21 +68,21 @@ def _local_maximum(values: Tensor) -> Tensor:
     return functional.max_pool2d(values[:, None], 2 * LAYER_REACH + 1, stride=1, padding=LAYER_REACH)[:, 0]
 
 
-def _hits(depth: Tensor) -> Tensor:
+def hits_in(depth: Tensor) -> Tensor:
     return (depth > 0) & (depth < torch.inf)
 
 
-def _log_errors(predicted: Tensor, depth: Tensor) -> Tensor:
+def log_errors(predicted: Tensor, depth: Tensor) -> Tensor:
     """0 where there is no hit. Masking comes before the logarithm, or gradients would turn NaN."""
     if predicted.shape != depth.shape:
         raise ValueError(f"The prediction is {tuple(predicted.shape)} and the depth is {tuple(depth.shape)}.")
-    hits = _hits(depth)
+    hits = hits_in(depth)
     return torch.log(torch.where(hits, depth, 1) / torch.where(hits, predicted, 1))
 
 
 def _closest(predicted: Tensor, samples: Tensor) -> Tensor:
     ratios = samples / predicted[..., None]
-    distances = torch.where(_hits(samples), torch.maximum(ratios, 1 / ratios), torch.inf)
+    distances = torch.where(hits_in(samples), torch.maximum(ratios, 1 / ratios), torch.inf)
     return samples.gather(-1, distances.argmin(dim=-1, keepdim=True))[..., 0]
 
 

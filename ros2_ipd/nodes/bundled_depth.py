@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
 
 from ros2_ipd.camera.calibrated import calibration_of, camera_from
 from ros2_ipd.camera.calibration import decode_calibration
 from ros2_ipd.camera.pinhole import Camera
 from ros2_ipd.datasets.folding import DepthFrame, fold_frame
+from ros2_ipd.depth.points import cloud_of
 from ros2_ipd.errors import IpdError
 from ros2_ipd.msg import DepthBundle
 from ros2_ipd.nodes import convert
@@ -49,13 +50,14 @@ class BundledDepth(IpdNode[DepthSettings]):
         self._depths = [self.create_publisher(Image, f"depth/{name}", HISTORY) for name in ("image_raw", "image")]
         self._colours = self.create_publisher(Image, "depth/color/image_raw", HISTORY)
         self._infos = self.create_publisher(CameraInfo, "depth/camera_info", HISTORY)
+        self._clouds = self.create_publisher(PointCloud2, "depth/points", HISTORY)
         if settings.supersampled_depth:
             self._listen()
         else:
             self._follower = CameraFollower(
                 self, settings, lambda camera: self._backlog.add(partial(self._render, camera)), by_image=False
             )
-        outlets = self._bundles, *self._depths, self._colours, self._infos
+        outlets = self._bundles, *self._depths, self._colours, self._infos, self._clouds
         self._backlog: Backlog[partial[None]] = Backlog(self, lambda job: job(), outlets, WAITING_FRAMES)
 
     def _listen(self) -> None:
@@ -113,7 +115,8 @@ class BundledDepth(IpdNode[DepthSettings]):
     def _render(self, camera: Camera) -> None:
         assert self._twin
         camera = self._twin.corrected(camera)
-        image = self._twin.render(camera, self.settings).image if self._colours.get_subscription_count() else None
+        needs_picture = self._colours.get_subscription_count() or self._clouds.get_subscription_count()
+        image = self._twin.render(camera, self.settings).image if needs_picture else None
         self._publish(
             DepthFrame(self._twin.render_bundle(camera, self.settings.factor), image, camera),
             convert.header(camera.stamp, self._follower.tracker.frame_id),
@@ -128,6 +131,11 @@ class BundledDepth(IpdNode[DepthSettings]):
         for outlet in self._depths:
             outlet.publish(depth)
         self._bundles.publish(DepthBundle(header=head, data=convert.byte_array(frame.bundle.to_bytes())))
+        if self._clouds.get_subscription_count():
+            if frame.camera:
+                self._clouds.publish(convert.cloud_message(cloud_of(frame.bundle, frame.camera, frame.image), head))
+            else:
+                self.warn("depth/points needs the camera's calibration. Set supersampled_info.")
 
     def close(self) -> None:
         self._backlog.close()

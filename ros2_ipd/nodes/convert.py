@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
@@ -22,6 +22,7 @@ ENCODINGS = {
     (3, "uint16"): "bgr16",
     (2, "float32"): "32FC1",
 }
+FLOAT_BYTES = 4
 
 
 def header(stamp: int, frame_id: str = "") -> Header:
@@ -48,6 +49,24 @@ def image_message(pixels: Array, head: Header) -> Image:
         encoding=ENCODINGS[pixels.ndim, pixels.dtype.name],
         step=pixels[0].nbytes,
         data=byte_array(pixels.view(np.uint8)),
+    )
+
+
+def cloud_message(cloud: Array, head: Header) -> PointCloud2:
+    """From POINTs. RViz and PCL take the four bytes of colour as one float, named rgb."""
+    fields = [
+        PointField(name=name, offset=FLOAT_BYTES * place, datatype=PointField.FLOAT32, count=1)
+        for place, name in enumerate(("x", "y", "z", "rgb"))
+    ]
+    return PointCloud2(
+        header=head,
+        height=1,
+        width=len(cloud),
+        fields=fields,
+        point_step=cloud.itemsize,
+        row_step=cloud.nbytes,
+        data=byte_array(cloud.view(np.uint8)),
+        is_dense=True,
     )
 
 

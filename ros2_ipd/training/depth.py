@@ -1,88 +1,117 @@
 """Train a depth network on bundles."""
 
 import math
-import os
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from ros2_ipd.arrays import Floats, Ints, Pixels
+from ros2_ipd.arrays import Ints
+from ros2_ipd.camera.pinhole import Camera
 from ros2_ipd.datasets.depth_frames import DepthFrames
 from ros2_ipd.depth import losses
-from ros2_ipd.depth.bundle import DepthBundle
+from ros2_ipd.depth.mixture import Mixture, layered_loss, mixture_loss
 from ros2_ipd.errors import IpdError
 from ros2_ipd.fingerprint import fingerprint
 from ros2_ipd.training.checkpoint import Recipe
-from ros2_ipd.training.depth_data import BundleDataset, Target, collate, image_tensor
-from ros2_ipd.training.depth_network import DepthNetwork
+from ros2_ipd.training.depth_data import BundleDataset, Target, collate
+from ros2_ipd.training.depth_file import NETWORKS, save_network
+from ros2_ipd.training.depth_network import DepthNetwork, Design, Head
 from ros2_ipd.training.loop import History, best_device, mixed_precision, optimise
+from ros2_ipd.training.monodepth2 import Monodepth2
 
 BATCH = 8
-LEARNING_RATE = 1e-3
-IMAGENET = "timm/resnet18.a1_in1k"
+EPOCHS_A_SEED = 1_000_000  # keeps the seeds' orders of frames apart
 RANGE_FRAMES = 100  # at most so many are looked at for the range of depths
 NEAR_MARGIN, FAR_MARGIN = 0.7, 1.4  # factors on the least and the greatest depth
 
 
 class Objective(NamedTuple):
     target: Target
-    loss: Callable[..., torch.Tensor]
+    head: Head
+    loss: Callable[..., Tensor]
+    """Takes the head's outputs, and then the target."""
+
+
+def _of_a_mixture(loss: Callable[[Mixture, Tensor], Tensor]) -> Callable[..., Tensor]:
+    return lambda *parts: loss(Mixture(*parts[:-1]), parts[-1])
 
 
 OBJECTIVES = {
-    "mean": Objective("mean", losses.log_mse),
-    "centre": Objective("centre", losses.log_mse),
-    "closest_sample": Objective("compact", losses.closest_sample_loss),
-    "nearest_surface": Objective("compact", losses.nearest_surface_loss),
-    "two_layer": Objective("compact", losses.two_layer_loss),
+    "mean": Objective("mean", "single", losses.log_mse),
+    "centre": Objective("centre", "single", losses.log_mse),
+    "closest_sample": Objective("compact", "single", losses.closest_sample_loss),
+    "nearest_surface": Objective("compact", "single", losses.nearest_surface_loss),
+    "two_layer": Objective("compact", "two_layers", losses.two_layer_loss),
+    "two_layer_squared": Objective("compact", "two_layers", partial(losses.two_layer_loss, squared=True)),
+    "even_mixture": Objective("centre", "mixture", _of_a_mixture(partial(mixture_loss, edge_share=0))),
+    "mixture": Objective("centre", "mixture", _of_a_mixture(mixture_loss)),
+    "layered": Objective("layers", "mixture", _of_a_mixture(layered_loss)),
 }
 
 
+@dataclass(frozen=True)
+class Training:
+    objective: str
+    network: str
+    depths: tuple[float, float]
+    epochs: int
+    seed: int = 0
+    imagenet: bool = False
+
+    def summary(self, frames: int) -> str:
+        """With Monodepth2 and seed 0 these are the words of release 0.1.0, by which its checkpoints are known."""
+        near, far = self.depths
+        words = [f"{self.objective} on {frames} frames from {near:.3g} to {far:.3g} m for {self.epochs} epochs"]
+        if self.imagenet:
+            words.append("from ImageNet")
+        if self.network != Monodepth2.name:
+            words.append(f"with {self.network}")
+        if self.seed:
+            words.append(f"with seed {self.seed}")
+        return ", ".join(words)
+
+
 def train_depth(
-    data: BundleDataset,
-    frames: Sequence[int],
-    objective: str,
-    depths: tuple[float, float],
-    epochs: int,
-    out: Path,
-    imagenet: bool = False,
+    data: BundleDataset, frames: Sequence[int], training: Training, out: Path
 ) -> tuple[DepthNetwork, History]:
     """Train on some of `data`, whose target is the objective's. Writes `out`/depth.pt."""
-    torch.manual_seed(0)
-    device, network = best_device(), DepthNetwork(*depths, two_layers=objective == "two_layer")
-    if imagenet:
-        network.encoder.load_state_dict(_imagenet_weights(), strict=False)
+    objective, device, network = OBJECTIVES[training.objective], best_device(), _untrained(data.frames, training)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     batches = math.ceil(len(frames) / BATCH)  # in an epoch
+    steps = batches * training.epochs
 
     @lru_cache(1)
     def order(epoch: int) -> Ints:
-        return np.resize(np.random.default_rng(epoch).permutation(frames), (batches, BATCH))
+        rng = np.random.default_rng(training.seed * EPOCHS_A_SEED + epoch)
+        return np.resize(rng.permutation(frames), (batches, BATCH))
 
-    def loss_at(step: int, rng: np.random.Generator) -> torch.Tensor:
+    def loss_at(step: int, rng: np.random.Generator) -> Tensor:
         epoch, batch = divmod(step, batches)
-        items = [data.draw(frame, rng) for frame in order(epoch)[batch]]
+        shares = rng.choice(network.crop_shares, 2).tolist()
+        items, tops = zip(*(data.draw(frame, rng, shares) for frame in order(epoch)[batch]), strict=True)
         if len({image.shape for image, _ in items}) > 1:
             raise IpdError(f"The images in {data.frames.source} differ in size. Pass a --crop that fits them all.")
         images, target = collate(items)
+        network.train(step < network.normalising_share * steps)
         with mixed_precision(device):
-            outputs = network.outputs(images.to(device, memory_format=torch.channels_last))
-        return OBJECTIVES[objective].loss(*outputs, target.to(device))
+            outputs = network.outputs(
+                images.to(device, memory_format=torch.channels_last), torch.tensor(tops, device=device)
+            )
+        return objective.loss(*outputs, target.to(device))
 
-    summary = f"{objective} on {len(frames)} frames from {depths[0]:.3g} to {depths[1]:.3g} m for {epochs} epochs"
-    if imagenet:
-        summary += ", from ImageNet"
     recipe = Recipe(
-        summary,
-        settings={"crop": data.crop, "flip": data.flip, "range of depths": depths},
+        training.summary(len(frames)),
+        settings={"crop": data.crop, "flip": data.flip, "range of depths": training.depths},
         fingerprints={"data": data.frames.fingerprint(), "held-out frames": fingerprint(map(str, frames))},
     )
-    history = optimise(network, loss_at, batches * epochs, LEARNING_RATE, out / "checkpoint.pt", recipe)
-    network.save(out / "depth.pt")
+    history = optimise(network, loss_at, steps, network.learning_rate, out / "checkpoint.pt", recipe)
+    save_network(network, out / "depth.pt")
     return network, history
 
 
@@ -91,8 +120,7 @@ def depth_range(data: DepthFrames, frames: Sequence[int]) -> tuple[float, float]
     stride = 1 + len(frames) // RANGE_FRAMES
     nearest, farthest = math.inf, 0.0
     for frame in frames[::stride]:
-        _, bundle = data[frame]
-        depth = bundle.centre()
+        depth = data.bundle(frame).centre()
         hits = depth[np.isfinite(depth)]
         if len(hits):
             nearest, farthest = min(nearest, float(hits.min())), max(farthest, float(hits.max()))
@@ -101,33 +129,19 @@ def depth_range(data: DepthFrames, frames: Sequence[int]) -> tuple[float, float]
     return NEAR_MARGIN * nearest, FAR_MARGIN * farthest
 
 
-def _imagenet_weights() -> dict[str, torch.Tensor]:
-    """The one download in this package, and only when asked for."""
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    try:
-        from huggingface_hub import hf_hub_download
-        from safetensors.torch import load_file
-
-        return load_file(hf_hub_download(IMAGENET, "model.safetensors"))
-    except ImportError:
-        raise IpdError("--imagenet needs: pip install huggingface_hub safetensors") from None
-    except Exception as error:  # the hub's client has errors of its own, and those of its HTTP library
-        raise IpdError(f"Cannot fetch {IMAGENET} from huggingface.co: {error}") from None
+def _untrained(data: DepthFrames, training: Training) -> DepthNetwork:
+    torch.manual_seed(training.seed)
+    camera = data.camera or _stand_in_camera(data)
+    design = Design(*training.depths, OBJECTIVES[training.objective].head, camera, calibrated=bool(data.camera))
+    network = NETWORKS[training.network](design)
+    if training.imagenet:
+        if not isinstance(network, Monodepth2):
+            raise IpdError(f"--imagenet has weights for --network {Monodepth2.name} alone.")
+        network.start_from_imagenet()
+    return network
 
 
-def predictions(
-    network: DepthNetwork, data: DepthFrames, frames: Sequence[int]
-) -> Iterator[tuple[Floats, DepthBundle]]:
-    """Each frame's predicted depth, and its bundle."""
-    for frame in frames:
-        image, bundle = data[frame]
-        yield predict(network, image), bundle
-
-
-def predict(network: DepthNetwork, image: Pixels) -> Floats:
-    """(H, W) metres for a decoded picture."""
-    device = next(network.parameters()).device
-    with torch.inference_mode():
-        batch = image_tensor(image)[None].to(device)
-        depth: Floats = network(batch)[0].cpu().numpy()
-    return depth
+def _stand_in_camera(data: DepthFrames) -> Camera | None:
+    """For a set with no calibration: of the right size, if it has just one."""
+    (height, width), *others = {data.bundle(frame).shape for frame in range(len(data))}
+    return None if others else Camera.centred(width, height, float(width), np.eye(4))

@@ -12,9 +12,11 @@ from torch.utils.data import Dataset
 
 from ros2_ipd.arrays import Pixels
 from ros2_ipd.datasets.depth_frames import read_depth_frames
+from ros2_ipd.depth.bundle import DepthBundle
 from ros2_ipd.depth.compact import CompactDepth
+from ros2_ipd.depth.layers import layers_of
 
-Target = Literal["compact", "dense", "mean", "centre"]
+Target = Literal["compact", "dense", "layers", "mean", "centre"]
 Item = tuple[Tensor, Tensor | CompactDepth]
 
 
@@ -22,8 +24,8 @@ class BundleDataset(Dataset[Item]):
     """Items are a (3, H, W) image from 0 to 1, red first, and its depth. Batch them with `collate`.
 
     `source` is what `ipd render` wrote, or a bag of the bundled_depth node. `target` is the bundle,
-    compact or dense (H, W, S), or one depth a pixel: anti-aliased ("mean") or aliased ("centre").
-    `crop` is a height and a width, placed at random.
+    compact or dense (H, W, S); its "layers" (3, H, W); or one depth a pixel: anti-aliased ("mean") or aliased
+    ("centre"). `crop` is a height and a width, placed at random.
     """
 
     def __init__(
@@ -41,20 +43,26 @@ class BundleDataset(Dataset[Item]):
         return len(self.frames)
 
     def __getitem__(self, index: int) -> Item:
-        return self.draw(index, np.random.default_rng(int(torch.randint(2**62, ()))))
+        item, _ = self.draw(index, np.random.default_rng(int(torch.randint(2**62, ()))))
+        return item
 
-    def draw(self, index: int, rng: np.random.Generator) -> Item:
-        """An item whose crop and flip come from `rng`."""
-        image, bundle = self.frames[index]
+    def draw(self, index: int, rng: np.random.Generator, shares: Sequence[float] = (1, 1)) -> tuple[Item, int]:
+        """An item whose crop and flip come from `rng`, and its top row. `shares` shrink the crop's sides."""
+        (image, bundle), top = self.frames[index], 0
         if self.crop:
-            height, width = np.minimum(self.crop, bundle.shape).tolist()
+            height, width = np.ceil(np.minimum(self.crop, bundle.shape) * shares).astype(int).tolist()
             top, left = rng.integers(0, np.subtract(bundle.shape, (height, width)) + 1).tolist()
             image, bundle = image[top : top + height, left : left + width], bundle.cropped(top, left, height, width)
         if self.flip and rng.random() < 0.5:
             image, bundle = image[:, ::-1], bundle.mirrored()
+        return (image_tensor(image), self._target_of(bundle)), top
+
+    def _target_of(self, bundle: DepthBundle) -> Tensor | CompactDepth:
         if self.target == "compact":
-            return image_tensor(image), CompactDepth.from_bundle(bundle)
-        return image_tensor(image), torch.from_numpy(getattr(bundle, self.target)())
+            return CompactDepth.from_bundle(bundle)
+        if self.target == "layers":
+            return torch.from_numpy(np.stack(layers_of(bundle)))
+        return torch.from_numpy(getattr(bundle, self.target)())
 
 
 def collate(items: Sequence[Item]) -> Item:

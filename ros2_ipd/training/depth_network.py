@@ -1,25 +1,84 @@
-"""A ResNet-18 encoder and a decoder with skips, in the manner of Monodepth2 (Godard et al., 2019)."""
-
-from __future__ import annotations
+"""What the depth networks share: their range of depths, their kinds of head, and the camera that they know."""
 
 import math
-import warnings
-from pathlib import Path
+from dataclasses import dataclass
+from typing import ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ros2_ipd.errors import IpdError
-from ros2_ipd.files import replacing
-from ros2_ipd.training.checkpoint import save_whole
+from ros2_ipd.camera.pinhole import Camera
 
-FORMAT = 1
-ENCODED, DECODED = (64, 64, 128, 256, 512), (16, 32, 64, 128, 256)  # channels, from the finest level
+Head = Literal["single", "two_layers", "mixture"]
+OUTPUTS: dict[Head, int] = {"single": 1, "two_layers": 3, "mixture": 5}
 IMAGE_MEAN, IMAGE_SIGMA = 0.45, 0.225  # about ImageNet's, in every channel
+LEAST_SPREAD = 0.002  # of a mixture's components; a bundle's depths are no finer
+SPREAD_SHIFT = 2  # starts them near 13 %
 
 
-class _Residual(nn.Module):
+@dataclass(frozen=True)
+class Design:
+    """Everything about a network but its body."""
+
+    near: float
+    far: float
+    """Metres: the ends of its range."""
+    head: Head = "single"
+    camera: Camera | None = None
+    """Of the training pictures. None if they differ in size, and in the files of release 0.1.0."""
+    calibrated: bool = False
+    """Without, the camera's size is all that is known of it."""
+
+
+class DepthNetwork(nn.Module):
+    """(N, 3, H, W) images from 0 to 1, red first, to (N, H, W) metres. Their pixels must be the training camera's."""
+
+    name: ClassVar[str]
+    learning_rate: ClassVar[float]
+    crop_shares: ClassVar[tuple[float, ...]] = (1.0,)
+    """Of a crop's side, one for each batch and axis. Several teach it pictures of any extent."""
+    normalising_share: ClassVar[float] = 1.0
+    """Of the steps. In the rest, batch normalisation stands still, as it does in use."""
+
+    def __init__(self, design: Design) -> None:
+        super().__init__()
+        self.design = design
+
+    def raw(self, image: Tensor, slopes: Tensor) -> Tensor:
+        """(N, outputs, H, W) in float32, since 16 bits would round depths by a percent.
+
+        `slopes` is (N, H): y / z of each row's rays.
+        """
+        raise NotImplementedError
+
+    def outputs(self, image: Tensor, tops: Tensor) -> tuple[Tensor, ...]:
+        """The depth; or the near and the far depth, the log odds of the near one, and a mixture's spreads.
+
+        `tops` is (N,): the training camera's row at which each image starts.
+        """
+        design, rows = self.design, tops[:, None] + torch.arange(image.shape[2], device=image.device)
+        slopes = (rows - design.camera.cy) / design.camera.fy if design.camera else torch.zeros_like(rows)
+        raw = self.raw(image, slopes.to(image.dtype)).unbind(dim=1)
+        depths = [design.near * torch.exp(torch.sigmoid(part) * math.log(design.far / design.near)) for part in raw[:2]]
+        spreads = [LEAST_SPREAD + functional.softplus(part - SPREAD_SHIFT) for part in raw[3:]]
+        return *depths, *raw[2:3], *spreads
+
+    def forward(self, image: Tensor, tops: Tensor | None = None) -> Tensor:
+        """Without `tops`, the images have the training pictures' middle row in their middle."""
+        if tops is None:
+            height = self.design.camera.height if self.design.camera else 0
+            tops = torch.zeros_like(image[:, 0, 0, 0]) + (height - image.shape[2]) / 2
+        outputs = self.outputs(image, tops)
+        if self.design.head == "single":
+            return outputs[0]
+        near, far, logit = outputs[:3]
+        return torch.where(logit > 0, near, far)
+
+
+class Residual(nn.Module):
+    """ResNet's basic block. Twice the channels come with half the size."""
+
     def __init__(self, before: int, after: int) -> None:
         super().__init__()
         stride = after // before
@@ -33,90 +92,5 @@ class _Residual(nn.Module):
         return torch.relu(self.bn2(self.conv2(hidden)) + self.downsample(x))
 
 
-class Encoder(nn.Module):
-    """Its parameters have the usual names, so that ImageNet weights fit."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.conv1, self.bn1 = nn.Conv2d(3, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64)
-        for level in range(1, 5):
-            before, after = ENCODED[level - 1 : level + 1]
-            self.add_module(f"layer{level}", nn.Sequential(_Residual(before, after), _Residual(after, after)))
-
-    def forward(self, image: Tensor) -> list[Tensor]:
-        levels = [torch.relu(self.bn1(self.conv1((image - IMAGE_MEAN) / IMAGE_SIGMA)))]
-        for level in range(1, 5):
-            x = functional.max_pool2d(levels[0], 3, 2, 1) if level == 1 else levels[-1]
-            levels.append(self.get_submodule(f"layer{level}")(x))
-        return levels
-
-
-class DepthNetwork(nn.Module):
-    """(N, 3, H, W) images from 0 to 1, red first, to (N, H, W) metres between `near` and `far`.
-
-    With `two_layers` it gives each pixel two depths and a coverage, and picks the depth that covers more.
-    """
-
-    def __init__(self, near: float, far: float, two_layers: bool = False) -> None:
-        super().__init__()
-        self.near, self.far, self.two_layers = near, far, two_layers
-        self.encoder = Encoder()
-        self.reduce = nn.ModuleList(map(_convolution, (*DECODED[1:], ENCODED[-1]), DECODED))
-        self.blend = nn.ModuleList(
-            _convolution(own + skip, own) for own, skip in zip(DECODED, (0, *ENCODED), strict=False)
-        )
-        self.head = _convolution(DECODED[0], 3 if two_layers else 1)
-
-    def outputs(self, image: Tensor) -> tuple[Tensor, ...]:
-        """The depth; or the near depth, the far depth and the log odds of the near one."""
-        *skips, x = self.encoder(image)
-        for level in reversed(range(len(DECODED))):
-            finer = skips[level - 1] if level else image
-            x = functional.interpolate(functional.elu(self.reduce[level](x)), finer.shape[2:])
-            x = functional.elu(self.blend[level](torch.cat([x, finer], dim=1) if level else x))
-        with torch.autocast(image.device.type, enabled=False):  # 16 bits would round depths by a percent
-            raw = self.head(x.float()).unbind(dim=1)
-        depths = [self.near * torch.exp(torch.sigmoid(part) * math.log(self.far / self.near)) for part in raw[:2]]
-        return *depths, *raw[2:]
-
-    def forward(self, image: Tensor) -> Tensor:
-        outputs = self.outputs(image)
-        if not self.two_layers:
-            return outputs[0]
-        near, far, logit = outputs
-        return torch.where(logit > 0, near, far)
-
-    def save(self, path: Path) -> None:
-        saved = {"format": FORMAT, "shape": [self.near, self.far, self.two_layers], "weights": self.state_dict()}
-        save_whole(path, saved)
-
-    @classmethod
-    def load(cls, path: str | Path) -> DepthNetwork:
-        """A network that `ipd train depth` saved, on the CPU and ready to predict."""
-        try:
-            saved = torch.load(path, map_location="cpu", weights_only=True)
-            if saved["format"] > FORMAT and "recipe" not in saved:  # a checkpoint has a format of its own
-                raise IpdError(
-                    f"{path} has format {saved['format']}, and this release reads {FORMAT}. Upgrade ros2_ipd."
-                )
-            network = cls(*saved["shape"])
-            network.load_state_dict(saved["weights"])
-        except (OSError, IpdError):
-            raise
-        except Exception:  # torch and pickle each fail in their own ways
-            raise IpdError(f"{path} is not a depth.pt of `ipd train depth`, in format {FORMAT}.") from None
-        return network.eval()
-
-    def export_onnx(self, path: Path) -> None:
-        """For images of any size."""
-        axes = {"image": {0: "batch", 2: "height", 3: "width"}, "depth": {0: "batch", 1: "height", 2: "width"}}
-        with replacing(path) as draft, warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            example = (torch.zeros(1, 3, 64, 96),)
-            torch.onnx.export(
-                self, example, draft, input_names=["image"], output_names=["depth"], dynamic_axes=axes, dynamo=False
-            )
-
-
-def _convolution(before: int, after: int) -> nn.Conv2d:
-    return nn.Conv2d(before, after, 3, padding=1, padding_mode="replicate")
+def normalised(image: Tensor) -> Tensor:
+    return (image - IMAGE_MEAN) / IMAGE_SIGMA

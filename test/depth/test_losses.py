@@ -5,7 +5,6 @@ import pytest
 import torch
 
 from ros2_ipd.depth import DepthBundle
-from ros2_ipd.depth.accuracy import depth_accuracy
 from ros2_ipd.depth.compact import CompactDepth
 from ros2_ipd.depth.losses import closest_sample_loss, log_mse, nearest_surface_loss, two_layer_loss
 from ros2_ipd.render import Camera, optical_pose
@@ -83,11 +82,7 @@ def test_two_layers_are_free_where_they_are_hidden(step_edge):
     assert (6 * logit.grad[0, 0]).tolist() == pytest.approx([-0.5, -0.5, -0.25, 0.5, 0.5, 0])
 
 
-@pytest.mark.parametrize(
-    ("guess", "share"), [(10.4, "on_near"), (17.5, "in_empty_space"), (39, "on_far"), (9.4, "in_empty_space")]
-)
-def test_accuracy_sorts_edge_pixels(step_edge, guess, share):
-    accuracy = depth_accuracy([(np.array([[11, 10, guess, 40, 40, 40]]), step_edge)])
-    assert (accuracy["edge_pixels"], accuracy[share]) == (1, 1) and accuracy["error_elsewhere"] == pytest.approx(
-        0.02, abs=5e-4
-    )
+def test_the_two_layers_errors_may_be_squared(step_edge):
+    near, far, logit = (torch.full((1, 1, 6), value) for value in (20.0, 20.0, 0.0))
+    plain, squared = (two_layer_loss(near, far, logit, CompactDepth.from_bundle(step_edge), each) for each in (0, 1))
+    assert (plain - squared).item() == pytest.approx(8 / 6 * (np.log(2) - np.log(2) ** 2), rel=1e-2)

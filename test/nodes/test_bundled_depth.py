@@ -1,8 +1,8 @@
 """The bundled_depth node, through its topics."""
 
 import signal
+from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
 import torch
@@ -10,9 +10,11 @@ from bagging import Entry, image_entry, write_bag
 from frames import START, STEP
 
 from ros2_ipd.depth import DepthBundle
+from ros2_ipd.files import read_yaml
+from ros2_ipd.training.depth_file import load_network
 
 
-def test_from_the_nodes_messages_to_a_falling_loss_and_onnx(ros, ipd, tmp_path):
+def test_from_the_nodes_messages_to_a_network_that_knows_its_camera(ros, ipd, tmp_path):
     from geometry_msgs.msg import PoseStamped
     from graph import info_message
     from sensor_msgs.msg import CameraInfo, Image
@@ -35,31 +37,47 @@ def test_from_the_nodes_messages_to_a_falling_loss_and_onnx(ros, ipd, tmp_path):
         assert bundle.header == depth.header == colour.header == info.header and info.k[0] == 48
         assert depth.encoding == "32FC1" and bytes(depth.data) == DepthBundle.from_bytes(bundle.data).centre().tobytes()
         entries.append(Entry("/depth/bundle", "ros2_ipd/msg/DepthBundle", stamp, {"data": bundle.data}))
-        entries.append(image_entry("/depth/color/image_raw", stamp, picture := np.reshape(colour.data, (40, 48, 3))))
+        entries.append(image_entry("/depth/color/image_raw", stamp, np.reshape(colour.data, (40, 48, 3))))
+        fields = {"width": 48, "height": 40, "k": info.k, "p": info.p, "distortion_model": info.distortion_model}
+        entries.append(Entry("/depth/camera_info", "sensor_msgs/msg/CameraInfo", stamp, fields))
     process.finish(signal.SIGTERM)
     assert ipd("train", "depth", write_bag(tmp_path / "a.mcap", entries), "--epochs", 10, "--out", tmp_path).status == 0
     losses = torch.load(tmp_path / "checkpoint.pt")["losses"]
-    assert np.mean(losses[-3:]) < 0.7 * np.mean(losses[:3])
+    assert np.mean(losses[-3:]) < np.mean(losses[:3]) - 0.5
+    design = load_network(tmp_path / "depth.pt").design
+    assert design.calibrated and design.camera.intrinsics.tolist() == [48, 48, 23.5, 19.5]
 
-    cv2.imwrite(str(tmp_path / "odd.png"), picture := cv2.resize(picture, (75, 53)))
-    assert (
-        ipd(
-            "predict",
-            "depth",
-            tmp_path / "depth.pt",
-            tmp_path / "odd.png",
-            "--out",
-            tmp_path,
-            "--onnx",
-            tmp_path / "depth.onnx",
-        ).status
-        == 0
+
+def test_the_points_that_rviz_asks_for_are_the_bundles(ros):
+    from geometry_msgs.msg import PoseStamped
+    from graph import info_message
+    from sensor_msgs.msg import CameraInfo, PointCloud2
+
+    from ros2_ipd import msg
+
+    ros.run_node("bundled_depth", scene="cubes", sun_elevation=-90.0)
+    shown = read_yaml(Path(__file__).parents[2] / "config/depth.rviz")["Visualization Manager"]["Displays"]
+    topics = {display["Class"].split("/")[1]: "/" + display["Topic"]["Value"] for display in shown[:2]}
+    bundles, clouds = ros.listen("/depth/bundle", msg.DepthBundle), ros.listen(topics["PointCloud2"], PointCloud2)
+    ros.offer({"/real/camera_info": CameraInfo, "/real/pose": PoseStamped})
+    for stamp in range(START, START + 100 * STEP, STEP):
+        ros.publish("/real/camera_info", info_message(48, 40, 48.0), stamp)
+        ros.publish("/real/pose", PoseStamped(), stamp)
+        ros.pause(0.3)
+        if clouds and bundles:
+            break
+    cloud, bundle = clouds[0], DepthBundle.from_bytes(bundles[0].data)
+    assert {field.datatype for field in cloud.fields} == {cloud.fields[0].FLOAT32}
+    x, z, rgb = (
+        np.ndarray(cloud.width, kind, bytes(cloud.data), field.offset, cloud.point_step)
+        for name, kind in (("x", "<f4"), ("z", "<f4"), ("rgb", "<u4"))
+        for field in cloud.fields
+        if field.name == name
     )
-    import openvino
-
-    exported = openvino.Core().compile_model(tmp_path / "depth.onnx", "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
-    depth = exported(picture[None, ..., ::-1].transpose(0, 3, 1, 2) / np.float32(255))[0][0]
-    assert depth.shape == (53, 75) and np.isclose(depth, np.load(tmp_path / "odd.npy"), rtol=1e-3).mean() > 0.995
+    edges = bundle.edge_mask(0.1)
+    assert np.array_equal(np.sort(z), np.sort([*bundle.centre()[~edges], *bundle.samples(edges).flat]))
+    assert np.abs(x / z).max() == pytest.approx(0.5, abs=0.01) and np.median((rgb[z < 25] >> 16) & 255) > 40
+    assert ros.node.count_publishers(topics["Image"]) == 1
 
 
 def test_the_node_folds_a_frame_larger_than_shared_memory(ros):

@@ -11,10 +11,9 @@ import torch
 
 from ros2_ipd import IpdError
 from ros2_ipd.detect.detector import SHIPPED_MODEL
-from ros2_ipd.training import loop, study
+from ros2_ipd.training import loop
 from ros2_ipd.training.checkpoint import Recipe
 from ros2_ipd.training.depth_data import BundleDataset
-from ros2_ipd.training.depth_network import DepthNetwork
 
 RELEASED = Path(__file__).parents[1] / "released/0.1.0/data_sets"
 LINE = Recipe("a line", {"crop": 32}, {"data": "one"})
@@ -94,12 +93,6 @@ def test_a_later_format_and_other_files_are_refused(fit_line, content, cause):
         fit_line("other")
 
 
-def test_a_later_depth_network_is_refused_by_its_format():
-    torch.save({"format": 2}, "depth.pt")
-    with pytest.raises(IpdError, match="has format 2"):
-        DepthNetwork.load("depth.pt")
-
-
 @pytest.mark.parametrize(("name", "count"), [("cubes", 5), ("wall", 4)])
 def test_the_releases_data_sets_open(name, count):
     data = BundleDataset(RELEASED / name, "dense")
@@ -109,7 +102,7 @@ def test_the_releases_data_sets_open(name, count):
 
 
 def test_depth_training_knows_its_data_and_its_crop(ipd):
-    words = ("train", "depth", "--epochs", 1, "--out", "net")
+    words = ("train", "depth", "--loss", "two_layer", "--network", "monodepth2", "--epochs", 1, "--out", "net")
     assert "Wrote" in ipd(*words, RELEASED / "cubes").out
     # Checkpoints of format 1 are known by this wording alone.
     assert re.fullmatch(
@@ -121,6 +114,7 @@ def test_depth_training_knows_its_data_and_its_crop(ipd):
 
     before = ages("net")
     assert "belongs to another run: its crop" in ipd.refusal(*words, "moved", "--crop", 32)
+    assert "with seed 1" in ipd.refusal(*words, "moved", "--seed", 1)
     darken("moved/images/027m_01.png")
     assert "belongs to another run: it was trained with other data" in ipd.refusal(*words, "moved")
     shutil.copy(RELEASED / "cubes/images/027m_01.png", "moved/images")
@@ -157,9 +151,8 @@ def test_the_detector_trains_on_the_worlds_asked_for_though_more_are_rendered(ip
     assert "No step is left" in ipd(*words, 1).out
 
 
-def test_the_study_knows_its_data(ipd, monkeypatch):
-    monkeypatch.setattr(study, "EXPERIMENTS", study.EXPERIMENTS[:1])
-    words = ("depth-study", "--out", "study", "--epochs", 1, "--every", 24, "--size")
+def test_the_study_knows_its_data(ipd):
+    words = ("depth-study", "--only", 1, "--seeds", 1, "--out", "study", "--epochs", 1, "--every", 24, "--size")
     assert "No step is left" not in ipd(*words, 32).out
     assert "No step is left" in ipd(*words, 32).out
     assert "side is 32, not 40" in ipd.refusal(*words, 40)

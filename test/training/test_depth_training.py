@@ -31,10 +31,19 @@ def test_the_split_keeps_sequences_whole():
     assert max(train) < min(test) - 5
 
 
-def test_a_small_study_writes_its_report(ipd, tmp_path, browser):
-    assert ipd("depth-study", "--out", tmp_path, "--size", 32, "--epochs", 1, "--every", 24).status == 0
+def test_a_small_study_runs_every_experiment(ipd, tmp_path, browser):
+    assert ipd("depth-study", "--out", tmp_path, "--size", 32, "--epochs", 1, "--every", 24, "--seeds", 1).status == 0
     experiments = json.loads((tmp_path / "study.json").read_text())["experiments"]
-    assert [row["in_empty_space"] + row["on_near"] + row["on_far"] for row in experiments] == pytest.approx([1] * 5)
+    assert [row["in_empty_space"] + row["on_near"] + row["on_far"] for row in experiments] == pytest.approx([1] * 9)
     page = browser.new_page()
     page.goto((tmp_path / "report.html").as_uri())
-    assert page.locator("tr").count() == 6 and page.evaluate("document.images[0].naturalWidth") > 500
+    assert page.locator("tr").count() == 10 and page.evaluate("document.images[0].naturalWidth") > 500
+
+
+def test_a_lunar_study_gives_the_spread_of_its_seeds(ipd, tmp_path):
+    words = ("--scene", "lunar", "--size", 32, "--epochs", 2, "--every", 100, "--seeds", 2, "--only", 9)
+    assert ipd("depth-study", "--out", tmp_path, *words).status == 0
+    (row,) = json.loads((tmp_path / "study.json").read_text())["experiments"]
+    low, high = sorted(run["error_elsewhere"] for run in row["runs"])
+    assert low < high and row["error_elsewhere"] == pytest.approx((low + high) / 2)
+    assert f"{100 * low:.2f} to {100 * high:.2f}" in (tmp_path / "report.html").read_text()
