@@ -17,6 +17,8 @@ def camera_from(calibration: Calibration, pose: Floats, rectified: bool = False)
     """The camera of the raw images, or of the `rectified` ones."""
     lens = None
     if rectified:
+        if any(calibration.k) and not any(calibration.p):
+            raise IpdError("The calibration has no projection matrix P, which rectified images need.")
         matrix = np.reshape(calibration.p, (3, 4))
         pose = pose @ _rectified_in_raw(calibration.baseline, np.reshape(calibration.r, (3, 3)))
     else:

@@ -27,6 +27,7 @@ def run(options: Options) -> int:
     from ros2_ipd.arrays import size_of
     from ros2_ipd.camera.calibrated import camera_from, for_size
     from ros2_ipd.camera.calibration import read_calibration
+    from ros2_ipd.datasets.predicted import claim_predictions
     from ros2_ipd.files import replacing
     from ros2_ipd.sources.images import read_image
     from ros2_ipd.training.depth_file import load_network
@@ -42,15 +43,18 @@ def run(options: Options) -> int:
         raise IpdError("--camera describes pictures, and none are given. The ONNX model is for the training camera.")
     if options.rectified and not options.camera:
         raise IpdError("--rectified needs --camera.")
+    if options.onnx and options.onnx.suffix.lower() == ".pt":
+        raise IpdError(f"--onnx would write over {options.onnx}. Give it a name that ends in .onnx.")
     network = load_network(options.model)
     calibration = read_calibration(options.camera) if options.camera else None
+    files = claim_predictions(options.out, [path.stem for path in options.images])
     if options.onnx:
         export_onnx(network, options.onnx)
         print(printable(f"Wrote {options.onnx}. {expectation(network.design)}"))
     if options.images and not calibration:
         print(assumption(network.design))
     network.to(best_device())
-    for path in options.images:
+    for path, file in zip(options.images, files, strict=True):
         image, camera = read_image(path), None
         if image.dtype != np.uint8:
             raise IpdError(f"{path} has 16 bits, and the network takes 8.")
@@ -60,7 +64,7 @@ def run(options: Options) -> int:
             depth = predict(network, image, camera)
         except IpdError as error:
             raise IpdError(f"{path}: {error}") from None
-        file, unknown = options.out / f"{path.stem}.npy", np.isnan(depth).mean()
+        unknown = np.isnan(depth).mean()
         with replacing(file) as draft:
             np.save(draft, depth)
         remark = f", with NaN for the {unknown:.1%} of it that is far outside the training view" if unknown else ""

@@ -35,25 +35,25 @@ class DepthFrames:
     source: Path
     sequences: Sequence[str]
     names: Sequence[str]
-    """The files' stems. In a bag, SEQUENCE_STAMP, in nanoseconds."""
+    """The files' stems. In a bag, the bundle's number and its stamp in nanoseconds."""
     camera: Camera | None
-    _image: Callable[[int], Array] | None
+    _image: Callable[[int], Array | None]
     _bundle: Callable[[int], bytes]
 
     def __len__(self) -> int:
         return len(self.sequences)
 
-    @property
-    def has_images(self) -> bool:
-        return self._image is not None
-
     def __getitem__(self, frame: int) -> tuple[Pixels, DepthBundle]:
-        if not self._image:
-            raise IpdError(f"{self.source} has no pictures: neither images/ nor a topic depth/color/image_raw.")
+        image, bundle = self.with_any_image(frame)
+        if image is None:
+            raise IpdError(f"{self.source}, frame {self.names[frame]}: it has no picture.")
+        return image, bundle
+
+    def with_any_image(self, frame: int) -> tuple[Pixels | None, DepthBundle]:
         bundle = self.bundle(frame)
         with self._naming(frame):
             image = self._image(frame)
-            if image.shape[:2] != bundle.shape or image.dtype != np.uint8:
+            if image is not None and (image.shape[:2] != bundle.shape or image.dtype != np.uint8):
                 raise IpdError(
                     f"The image is {size_of(image)} {image.dtype}; the bundle needs {bundle.shape[::-1]} uint8."
                 )
@@ -86,10 +86,13 @@ class DepthFrames:
             yield from (image.tobytes(), bundle.planes.tobytes(), bundle.kept_samples.tobytes())
 
 
-def read_depth_frames(source: Path, aliased: bool = False) -> DepthFrames:
-    """With `aliased`, a folder's pictures are those of one sample a pixel."""
+def read_depth_frames(source: Path, aliased: bool = False, every_bundle: bool = False) -> DepthFrames:
+    """With `aliased`, a folder's pictures are those of one sample a pixel.
+
+    A bag's bundles that have no picture are left out, unless `every_bundle` is asked for.
+    """
     if bag_files(source):
-        return _from_bag(source)
+        return _from_bag(source, every_bundle)
     read_record(source)  # refuses a later format
     bundles = bundle_files(source)
     if not bundles:
@@ -100,34 +103,39 @@ def read_depth_frames(source: Path, aliased: bool = False) -> DepthFrames:
         [file.stem.rpartition("_")[0] for file in bundles],
         [file.stem for file in bundles],
         camera_from(read_calibration(source / CAMERA), np.eye(4)) if (source / CAMERA).exists() else None,
-        (lambda frame: read_image(images / f"{bundles[frame].stem}.png")) if images.exists() else None,
+        lambda frame: read_image(file) if (file := images / f"{bundles[frame].stem}.png").exists() else None,
         lambda frame: bundles[frame].read_bytes(),
     )
 
 
-def _from_bag(source: Path) -> DepthFrames:
+def _from_bag(source: Path, every_bundle: bool) -> DepthFrames:
     bag = Bag(source)
     found = [topic for topic in bag.topics.values() if topic.type == BUNDLE_TYPE]
     if len(found) != 1:
         raise IpdError(f"{source} has {len(found)} topics of {BUNDLE_TYPE}, and one is needed.")
     prefix = found[0].name.rpartition("/")[0]
     colour, info = (bag.topics.get(f"{prefix}/{name}") for name in ("color/image_raw", "camera_info"))
+    if not (colour or every_bundle):
+        raise IpdError(f"{source} has no {prefix}/color/image_raw. Record it beside {found[0].name}.")
     tracks = index_bag(bag, [], [topic for topic in (found[0], colour, info) if topic])
     bundles = tracks[found[0].name]
-    whole, image = np.arange(len(bundles.stamps)), None
-    if colour:
-        images = tracks[colour.name]
-        partner = match_laps(bundles.stamps, images.stamps, 0)
-        whole = np.flatnonzero(partner >= 0)
-        image = lambda frame: decode_image(colour.decode(images[int(partner[whole[frame]])]), colour.name)  # noqa: E731
+    partner = np.full(len(bundles.stamps), -1)
+    if colour and len(partner) and len(tracks[colour.name].stamps):
+        partner = match_laps(bundles.stamps, tracks[colour.name].stamps, 0)
+    whole = np.flatnonzero((partner >= 0) | every_bundle)
     if not len(whole):
-        raise IpdError(f"{source}: no bundle has a picture with its stamp." if colour else f"{source} has no bundle.")
+        raise IpdError(f"{source} has no bundle{'' if every_bundle else ' that has a picture with its stamp'}.")
+
+    def image(frame: int) -> Array | None:
+        number = int(partner[whole[frame]])
+        return decode_image(colour.decode(tracks[colour.name][number]), colour.name) if colour and number >= 0 else None
+
     steps = np.diff(bundles.stamps[whole], prepend=bundles.stamps[whole[0]])
     sequences = ((steps < 0) | (steps > max(PAUSE, PAUSE_IN_FRAMES * np.median(steps)))).cumsum().tolist()
     return DepthFrames(
         source,
         [str(sequence) for sequence in sequences],
-        [f"{sequence:05}_{stamp:019}" for sequence, stamp in zip(sequences, bundles.stamps[whole], strict=True)],
+        [f"{number:06}_{stamp:019}" for number, stamp in zip(whole, bundles.stamps[whole], strict=True)],
         _only_camera(tracks[info.name], source) if info and info.type in INFO_TYPES else None,
         image,
         lambda frame: bytes(bundles.topic.decode(bundles[whole[frame]]).data),

@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 def export_set(source: Path, kind: str, out: Path) -> int:
     """Write a file for each frame, and return their number. A file that holds something else is never replaced."""
-    data = read_depth_frames(source)
+    data = read_depth_frames(source, every_bundle=True)
     if kind == "ply" and not data.camera:
         raise IpdError(f"Points need a calibration, and {source} has neither camera.yaml nor depth/camera_info.")
     for frame, name in enumerate(tqdm(data.names, "Exporting", unit="frame", disable=None)):
@@ -58,7 +58,7 @@ def _png(data: DepthFrames, frame: int) -> bytes:
 
 def _ply(data: DepthFrames, frame: int) -> bytes:
     assert data.camera
-    image, bundle = data[frame] if data.has_images else (None, data.bundle(frame))
+    image, bundle = data.with_any_image(frame)
     points, buffer = repack_fields(cloud_of(bundle, data.camera, image)[PLY_FIELDS]), io.BytesIO()
     PlyData([PlyElement.describe(points, "vertex")], byte_order="<", comments=[PLY_COMMENT]).write(buffer)
     return buffer.getvalue()

@@ -15,6 +15,7 @@ from ros2_ipd.errors import IpdError
 
 ON_SURFACE = 0.05  # a prediction within this share of a sample lies on its surface
 SCALE_REACH = 4  # pixels around an edge pixel, from which its local scale is taken
+LEARNT = 0.8  # of a constant's error
 EDGE_OUTCOMES = ("in_empty_space", "on_near", "on_far")
 MEANS = (*EDGE_OUTCOMES, "in_empty_space_rescaled", "boundary_f1", "soft_edge_error", "error_elsewhere", "error")
 
@@ -60,9 +61,11 @@ def against_a_constant(accuracy: Accuracy) -> str:
         f"The relative error is {percent(error)}, against {percent(constant)} "
         f"for the best constant depth, {accuracy['constant_depth']:.3g} m."
     )
-    if error < constant:
+    if error < LEARNT * constant:
         return comparison
-    return f"{comparison} THE NETWORK IS NO BETTER THAN A CONSTANT: train for more epochs, or on more sequences."
+    return (
+        f"{comparison} THE NETWORK IS LITTLE OR NO BETTER THAN A CONSTANT: train for more epochs, or on more sequences."
+    )
 
 
 def percent(share: float | None) -> str:

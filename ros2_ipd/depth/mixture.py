@@ -14,6 +14,7 @@ from ros2_ipd.depth.layers import EDGE_JUMP
 from ros2_ipd.depth.losses import hits_in, log_errors
 
 EDGE_SHARE = 0.5  # of the loss; edge pixels are a few in a hundred
+LAYERED_EDGE_SHARE = 0.35  # less, since each then pulls on both depths
 
 
 class Mixture(NamedTuple):
@@ -34,7 +35,7 @@ def mixture_loss(mixture: Mixture, depth: Tensor, edge_share: float = EDGE_SHARE
     return _weighted(_surprise(mixture, depth), hits_in(depth), _beside_jumps(depth), edge_share)
 
 
-def layered_loss(mixture: Mixture, layers: Tensor, edge_share: float = EDGE_SHARE) -> Tensor:
+def layered_loss(mixture: Mixture, layers: Tensor, edge_share: float = LAYERED_EDGE_SHARE) -> Tensor:
     """`mixture_loss`, but an edge pixel trains both depths, and tells the choice which surface is at its centre.
 
     `layers` is (N, 3, H, W), as `Layers` lists them. With one depth, a component learns nothing in the edge
@@ -45,7 +46,7 @@ def layered_loss(mixture: Mixture, layers: Tensor, edge_share: float = EDGE_SHAR
     surprise = _surprise(mixture, centre).masked_scatter(
         edges, _surprise_at_edges(Mixture(*(part[edges] for part in mixture)), centre[edges], near[edges], far[edges])
     )
-    return _weighted(surprise, edges | hits_in(centre), edges, edge_share)
+    return _weighted(surprise, edges | hits_in(centre), edges | _beside_jumps(centre), edge_share)
 
 
 def _surprise(mixture: Mixture, depth: Tensor) -> Tensor:

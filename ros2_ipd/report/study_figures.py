@@ -54,33 +54,31 @@ def edge_histograms(findings: Sequence[Shown]) -> bytes:
 
 
 def side_views(findings: Sequence[Shown], camera: Camera) -> bytes:
-    """For lunar worlds: the truth and each prediction, as a picture and as points seen from the left."""
+    """For lunar worlds: the truth and each prediction, as a picture and as points seen from the side."""
     _, bundle = findings[0].examples[0]
     truth, edges = bundle.centre(), bundle.edge_mask(EDGE_JUMP)
     hits = np.isfinite(truth)
     near, far = np.quantile(truth[hits], SHOWN_DEPTHS)
     strip = _strip_with_most(edges & (bundle.farthest() < far))
+    shown = strip & (truth <= far)
+    _, down, forward = points_of(truth, camera)[shown].T
+    levelling = np.exp(-1j * np.arctan(np.polyfit(forward, -down, 1)[0]))  # turns the ground level
     depths = {"Truth": truth} | {finding.title: finding.examples[0][0] for finding in findings}
     figure = Figure((11, 2.1 * len(depths)), layout="constrained")
-    grid = figure.subplots(len(depths), 2, width_ratios=(1, 4), squeeze=False)
+    grid = figure.subplots(len(depths), 2, sharex="col", sharey="col", width_ratios=(1, 4), squeeze=False)
     for (picture, side), (title, depth) in zip(grid, depths.items(), strict=True):
         picture.imshow(np.where(hits, depth, np.nan), "turbo", norm="log", vmin=near, vmax=far)
         picture.set(xticks=[], yticks=[])
-        _, y, z = points_of(depth, camera).transpose(2, 0, 1)
-        for pixels, colour, label in ((~edges, MUTED, "Other pixels"), (edges, SIM, "Edge pixels")):
-            chosen = pixels & hits & strip & (truth < far)
-            side.scatter(z[chosen], -y[chosen], s=3, color=colour, linewidths=0, label=label)
+        _, down, forward = points_of(depth, camera)[shown].T
+        points = (forward - 1j * down) * levelling
+        for chosen, colour, label in ((~edges[shown], MUTED, "Other pixels"), (edges[shown], SIM, "Edge pixels")):
+            side.scatter(points[chosen].real, points[chosen].imag, s=4, color=colour, linewidths=0, label=label)
         side.set_title(title, loc="left", fontsize=10)
-        if depth is truth:
-            side.set(aspect="equal", adjustable="datalim")
-            figure.draw_without_rendering()
-        else:
-            side.set(xlim=grid[0, 1].get_xlim(), ylim=grid[0, 1].get_ylim())
     grid[0, 0].imshow(findings[0].image[..., ::-1])
     for border in np.flatnonzero(strip)[[0, -1]]:
         grid[0, 0].axvline(border, color=SIM, linewidth=1)
-    grid[0, 1].legend(frameon=False, loc="lower right", markerscale=3, fontsize=8)
-    grid[-1, 1].set_xlabel("The marked columns from the side, in metres along the optical axis and above it")
+    grid[0, 1].legend(frameon=False, markerscale=3, fontsize=8)
+    grid[-1, 1].set_xlabel("The marked columns from the side: metres along the ground, and above the camera")
     return _png(figure)
 
 

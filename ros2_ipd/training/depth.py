@@ -81,7 +81,7 @@ def train_depth(
     data: BundleDataset, frames: Sequence[int], training: Training, out: Path
 ) -> tuple[DepthNetwork, History]:
     """Train on some of `data`, whose target is the objective's. Writes `out`/depth.pt."""
-    objective, device, network = OBJECTIVES[training.objective], best_device(), _untrained(data.frames, training)
+    objective, device, network = OBJECTIVES[training.objective], best_device(), _untrained(data, training)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     batches = math.ceil(len(frames) / BATCH)  # in an epoch
     steps = batches * training.epochs
@@ -108,7 +108,11 @@ def train_depth(
     recipe = Recipe(
         training.summary(len(frames)),
         settings={"crop": data.crop, "flip": data.flip, "range of depths": training.depths},
-        fingerprints={"data": data.frames.fingerprint(), "held-out frames": fingerprint(map(str, frames))},
+        fingerprints={
+            "data": data.frames.fingerprint(),
+            "held-out frames": fingerprint(map(str, frames)),
+            "calibration": fingerprint([repr(data.frames.camera)]),
+        },
     )
     history = optimise(network, loss_at, steps, network.learning_rate, out / "checkpoint.pt", recipe)
     save_network(network, out / "depth.pt")
@@ -129,11 +133,16 @@ def depth_range(data: DepthFrames, frames: Sequence[int]) -> tuple[float, float]
     return NEAR_MARGIN * nearest, FAR_MARGIN * farthest
 
 
-def _untrained(data: DepthFrames, training: Training) -> DepthNetwork:
+def _untrained(data: BundleDataset, training: Training) -> DepthNetwork:
     torch.manual_seed(training.seed)
-    camera = data.camera or _stand_in_camera(data)
-    design = Design(*training.depths, OBJECTIVES[training.objective].head, camera, calibrated=bool(data.camera))
-    network = NETWORKS[training.network](design)
+    kind, camera, crop = NETWORKS[training.network], data.frames.camera or _stand_in_camera(data.frames), None
+    if camera and data.crop:
+        crop = min(data.crop[1], camera.width), min(data.crop[0], camera.height)
+        if crop == (camera.width, camera.height) and min(kind.crop_shares) == 1:
+            crop = None
+    network = kind(
+        Design(*training.depths, OBJECTIVES[training.objective].head, camera, bool(data.frames.camera), crop)
+    )
     if training.imagenet:
         if not isinstance(network, Monodepth2):
             raise IpdError(f"--imagenet has weights for --network {Monodepth2.name} alone.")

@@ -28,6 +28,7 @@ def save_network(network: DepthNetwork, path: Path) -> None:
         "head": design.head,
         "camera": calibration_of(design.camera).model_dump() if design.camera else None,
         "calibrated": design.calibrated,
+        "crop": design.crop,
         "weights": network.state_dict(),
     }
     save_whole(path, saved)
@@ -56,4 +57,4 @@ def _untrained(saved: dict[str, Any]) -> DepthNetwork:
         return Monodepth2(Design(near, far, "two_layers" if two_layers else "single"))
     near, far = saved["depths"]
     camera = camera_from(Calibration(**saved["camera"]), np.eye(4)) if saved["camera"] else None
-    return NETWORKS[saved["network"]](Design(near, far, saved["head"], camera, saved["calibrated"]))
+    return NETWORKS[saved["network"]](Design(near, far, saved["head"], camera, saved["calibrated"], saved["crop"]))

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ros2_ipd.arrays import Size
 from ros2_ipd.camera.pinhole import Camera
 
 Head = Literal["single", "two_layers", "mixture"]
@@ -29,6 +30,8 @@ class Design:
     """Of the training pictures. None if they differ in size, and in the files of release 0.1.0."""
     calibrated: bool = False
     """Without, the camera's size is all that is known of it."""
+    crop: Size | None = None
+    """The largest part of a picture that it was trained on. None if it has seen whole ones alone."""
 
 
 class DepthNetwork(nn.Module):

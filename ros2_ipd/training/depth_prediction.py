@@ -19,9 +19,8 @@ from ros2_ipd.training.depth_network import DepthNetwork, Design
 
 MOST_PHASES = 4  # along each axis
 WIDEST = 2  # times the training view, across and down; further out a network would only guess
-NARROWEST = 0.25  # of the training view
+NARROWEST = 0.4  # of what the network saw at once in training
 PROBES = 65  # along each side of a picture, to find where it lies in the training view
-SNAP = 0.01  # pixels
 WHITE = 255
 
 
@@ -59,7 +58,7 @@ def assumption(design: Design) -> str:
 
 
 def predict(network: DepthNetwork, image: Pixels, camera: Camera | None = None) -> Floats:
-    """(H, W) metres along the optical axis; NaN beyond twice the training view. `camera` is the picture's."""
+    """(H, W) metres along the optical axis; NaN too far outside the training view. `camera` is the picture's."""
     trained = network.design.camera
     if camera and not network.design.calibrated:
         raise IpdError(
@@ -69,7 +68,10 @@ def predict(network: DepthNetwork, image: Pixels, camera: Camera | None = None) 
     if not trained:
         return _run(network, image, 0)
     camera = camera or same_view(trained, size_of(image))
-    window, zoom = _window(trained, camera), np.array([camera.fx / trained.fx, camera.fy / trained.fy])
+    window, zoom = (
+        _window(trained, network.design.crop, camera),
+        np.array([camera.fx / trained.fx, camera.fy / trained.fy]),
+    )
     # A finer picture is drawn several times, a share of a pixel apart, so that edges keep their place.
     phases = int(np.clip(round(zoom.min()), 1, MOST_PHASES))
     box = np.maximum(zoom.round(), 1).astype(int)
@@ -87,22 +89,24 @@ def predict(network: DepthNetwork, image: Pixels, camera: Camera | None = None) 
     own_v, own_u = np.indices(image.shape[:2]) + 0.5
     u, v = trained.pixels(*camera.rays(own_u, own_v))
     depth = fine.reshape(window.height * phases, window.width * phases)
-    return _nearest(depth, (u - window.left) * phases, (v - window.top) * phases)
+    return _nearest(depth, (u - window.left) * phases, (v - window.top) * phases, slack=phases)
 
 
-def _window(trained: Camera, camera: Camera) -> Window:
+def _window(trained: Camera, crop: Size | None, camera: Camera) -> Window:
+    """A network that has seen only whole frames relies on their borders, and so gets a whole one."""
     probes = np.meshgrid(np.linspace(0, camera.width, PROBES), np.linspace(0, camera.height, PROBES))
     places = np.stack(trained.pixels(*camera.rays(*probes)), axis=-1).reshape(-1, 2)
     places = places[np.isfinite(places).all(axis=1)]
     size = np.array([trained.width, trained.height])
     places = places.clip(-(WIDEST - 1) / 2 * size, (WIDEST + 1) / 2 * size)
-    if not len(places) or (np.ptp(places, axis=0) < NARROWEST * size).any():
+    least = NARROWEST * np.array(crop or size)
+    if not len(places) or (np.ptp(places if crop else places.clip(0, size), axis=0) < least).any():
         raise IpdError(
-            f"The picture shows under {NARROWEST:.0%} of the training view's width or height, which is too little "
-            f"to tell its depth. It is {field_of_view(camera):.0f}° across, and the training view "
+            f"The picture shows under {least[0]:.0f} columns or {least[1]:.0f} rows of the training camera's view, "
+            f"which is too little to tell its depth. It is {field_of_view(camera):.0f}° across, and that view "
             f"{field_of_view(trained):.0f}°. Train on renders for this camera."
         )
-    first, last = np.floor(places.min(axis=0) + SNAP), np.ceil(places.max(axis=0) - SNAP)
+    first, last = (places.min(axis=0).round(), places.max(axis=0).round()) if crop else (0 * size, size)
     return Window(*map(int, (*first, *(last - first))))
 
 
@@ -115,9 +119,10 @@ def _run(network: DepthNetwork, image: Pixels, top: float) -> Floats:
     return depth
 
 
-def _nearest(depth: Floats, u: Floats, v: Floats) -> Floats:
-    """Any interpolation would put the pixels of an edge between its surfaces."""
-    inside = (u >= 0) & (u < depth.shape[1]) & (v >= 0) & (v < depth.shape[0])
+def _nearest(depth: Floats, u: Floats, v: Floats, slack: int) -> Floats:
+    """Any interpolation would put the pixels of an edge between its surfaces. NaN over `slack` pixels outside."""
+    height, width = depth.shape
+    inside = (u > -slack) & (u < width + slack) & (v > -slack) & (v < height + slack)
     picked = np.full(u.shape, np.nan, np.float32)
-    picked[inside] = depth[v[inside].astype(int), u[inside].astype(int)]
+    picked[inside] = depth[v[inside].astype(int).clip(0, height - 1), u[inside].astype(int).clip(0, width - 1)]
     return picked

@@ -8,6 +8,7 @@ from ros2_ipd.datasets.depth_frames import DepthFrames
 from ros2_ipd.datasets.shots import cube_sequence
 from ros2_ipd.datasets.study_sets import SHOWN_BACKGROUND, render_cubes, render_lunar
 from ros2_ipd.depth.accuracy import depth_accuracy
+from ros2_ipd.depth.bundle import DepthBundle
 from ros2_ipd.depth.layers import EDGE_JUMP
 from ros2_ipd.report.study import Finding, StudySettings, write_study_report
 from ros2_ipd.training.depth import OBJECTIVES, Training, depth_range, train_depth
@@ -16,6 +17,8 @@ from ros2_ipd.training.depth_scoring import predictions
 from ros2_ipd.training.split import split_by_sequence
 
 CUBE_DEPTHS = (10.0, 100.0)  # metres: what the networks can predict
+NEAR_GROUND = 2.5  # metres
+SHOWN_RANK = 0.9  # among the lunar test frames, by their edges on near ground; the very last are inside craters
 
 
 class Experiment(NamedTuple):
@@ -60,10 +63,15 @@ def _plan_cubes(data: DepthFrames) -> Plan:
 
 
 def _plan_lunar(data: DepthFrames) -> Plan:
-    """The frame with the most edges is shown, whatever the networks make of it."""
+    """The frame that is shown is picked by its truth alone, whatever the networks make of it."""
     train, test = split_by_sequence(data.sequences)
-    shown = max(test, key=lambda frame: int(data.bundle(frame).edge_mask(EDGE_JUMP).sum()))
+    by_edges = sorted(test, key=lambda frame: _near_edges(data.bundle(frame)))
+    shown = by_edges[int(SHOWN_RANK * len(test))]
     return Plan(train, test, [shown], depth_range(data, train), augmented=True)
+
+
+def _near_edges(bundle: DepthBundle) -> int:
+    return int((bundle.edge_mask(EDGE_JUMP) & (bundle.farthest() < NEAR_GROUND)).sum())
 
 
 SCENES = {

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import trimesh
-from bagging import Entry, write_bag
+from bagging import Entry, image_entry, write_bag
 from frames import START, STEP
 from PIL import Image
 
@@ -48,7 +48,7 @@ def test_a_bag_of_bundles_alone_exports_with_no_false_wall(ipd, caplog):
     entries = [Entry("/depth/bundle", "ros2_ipd/msg/DepthBundle", START + n * STEP, {"data": data}) for n in range(2)]
     bag = write_bag(Path("a.mcap"), entries)
     assert ipd("export", bag, "--format", "png", "--out", "out").status == 0
-    png = np.array(Image.open(f"out/00000_{START + STEP:019}.png"))
+    png = np.array(Image.open(f"out/000001_{START + STEP:019}.png"))
     assert png[0].tolist() == pytest.approx([2000, 0, 65000, 0], rel=1e-3) and "1 pixels are beyond" in caplog.text
     assert "need a calibration" in ipd.refusal("export", bag, "--format", "ply", "--out", "out")
 
@@ -58,3 +58,16 @@ def test_an_export_runs_again_and_replaces_nothing(ipd):
     assert [ipd("export", "set", "--format", "png", "--out", "out").status for _ in range(2)] == [0, 0]
     assert "holds something else" in ipd.refusal("export", "set", "--format", "png", "--out", "set/images")
     assert Path("set/images/027m_00.png").read_bytes() == (CUBES / "images/027m_00.png").read_bytes()
+
+
+def test_frames_with_no_picture_or_a_repeated_stamp_are_exported_too(ipd):
+    entries = [image_entry("/depth/color/image_raw", START, np.zeros((1, 1), np.uint8))]
+    for depth, step in enumerate((0, 1, 1, 2), 1):
+        data = np.frombuffer(DepthBundle.from_supersampled([[float(depth)]], 1).to_bytes(), np.uint8)
+        entries.append(Entry("/depth/bundle", "ros2_ipd/msg/DepthBundle", START + step * STEP, {"data": data}))
+    assert ipd("export", write_bag(Path("a.mcap"), entries), "--format", "npy", "--out", "out").status == 0
+    assert [np.load(file).item() for file in sorted(Path("out").iterdir())] == pytest.approx([1, 2, 3, 4], rel=1e-3)
+
+    (shutil.copytree(CUBES, Path("set")) / "images/027m_01.png").unlink()
+    assert "Wrote 5" in ipd("export", "set", "--format", "ply", "--out", "out").out
+    assert (trimesh.load("out/027m_01.ply").colors == 255).all()

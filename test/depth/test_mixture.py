@@ -67,7 +67,7 @@ def test_the_layered_loss_trains_both_depths_at_an_edge(parts):
     each[3] = -np.log(expit(-parts[2][3]) * np.sqrt(of_near[3] * of_far[3]))
     each[4] = -np.log(expit(parts[2][4]) * of_near[4])
     value, gradients = value_and_gradients(layered_loss, parts, LAYERS)
-    assert value == pytest.approx((each[:5].mean() + each[2:5].mean()) / 2)
+    assert value == pytest.approx(0.65 * each[:5].mean() + 0.35 * each[1:5].mean())
     assert gradients[:, :4].all() and (gradients[:, 4] != 0).tolist() == [True, False, True, True, False]
     assert not gradients[:, 5].any()
 

@@ -1,5 +1,6 @@
 """Depth for the pictures of other cameras, and depth networks as files."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +19,9 @@ from ros2_ipd.render import Camera
 from ros2_ipd.training.depth_file import load_network
 from ros2_ipd.training.depth_network import DepthNetwork, Design
 from ros2_ipd.training.depth_prediction import predict
+from ros2_ipd.training.depth_scoring import score_network
 from ros2_ipd.training.monodepth2 import Monodepth2
+from ros2_ipd.training.split import split_by_sequence
 
 TRAINED = Camera(96, 64, 80.0, 80.0, 47.5, 29.0)
 BARREL = (-0.2, 0.03, 0.001, 0.0, 0.0)
@@ -37,8 +40,8 @@ CAMERAS = {
 class Reader(DepthNetwork):
     """Its log odds of depth are the row's slope, plus the red that is painted on the pixel."""
 
-    def __init__(self, calibrated=True):
-        super().__init__(Design(1.0, 10.0, "single", TRAINED, calibrated))
+    def __init__(self, calibrated=True, crop=(96, 64)):
+        super().__init__(Design(1.0, 10.0, "single", TRAINED, calibrated, crop))
         self.gain = torch.nn.Parameter(torch.ones(()))
 
     def raw(self, image, slopes):
@@ -90,6 +93,16 @@ def test_views_far_from_the_training_one_get_no_depth():
         predict(Reader(calibrated=False), np.zeros((64, 96), np.uint8), TRAINED)
 
 
+def test_a_network_that_has_seen_whole_frames_alone_gets_no_others():
+    network, shapes = Reader(crop=None), set()
+    network.register_forward_pre_hook(lambda _, given: shapes.add(given[0].shape[2:]))
+    for name in ("narrower", "wider"):
+        image, wanted = painted(CAMERAS[name])
+        errors = predict(network, image, CAMERAS[name]) / wanted - 1
+        assert np.nanmax(np.abs(errors)) < 0.015 and np.isnan(errors).any() == (name == "wider")
+    assert shapes == {(64, 96)}
+
+
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     """A network that has learnt lunar ground, and its first frames at twice the size."""
@@ -119,7 +132,11 @@ def test_twice_the_size_has_the_error_of_the_training_size(ipd, trained):
 
 def test_the_log_has_the_progress_and_the_comparison_with_a_constant(trained):
     log = (trained / "training.log").read_text()
-    assert "Step 150 of 150" in log and "for the best constant depth" in log and "NO BETTER" not in log
+    _, held_out = split_by_sequence(read_depth_frames(trained / "small").sequences)
+    accuracy = score_network(load_network(trained / "depth.pt"), trained / "small", held_out)
+    ((error, constant),) = re.findall(r"error is (\S+)%, against (\S+)% for the best constant depth", log)
+    assert "Step 150 of 150" in log and float(error) == pytest.approx(100 * accuracy["error"], abs=0.02)
+    assert float(constant) == pytest.approx(100 * accuracy["constant_error"], abs=0.02)
 
 
 def test_the_onnx_model_says_what_it_expects_and_takes_any_size(ipd, trained):
@@ -139,10 +156,25 @@ def test_the_onnx_model_says_what_it_expects_and_takes_any_size(ipd, trained):
     assert np.isclose(depth, np.load("depth/low.npy"), rtol=1e-3).mean() > 0.995
 
 
+def test_scoring_allows_for_the_sets_camera(trained):
+    small, large = (
+        score_network(load_network(trained / "depth.pt"), trained / name, range(10)) for name in ("small", "large")
+    )
+    assert large["error"] < 1.1 * small["error"]
+
+
+def test_predictions_replace_predictions_and_nothing_else(ipd, trained):
+    words = ("predict", "depth", trained / "depth.pt", trained / "small/images/00000_0.png")
+    assert [ipd(*words).status, ipd(*words).status] == [0, 0]
+    ipd("export", trained / "large", "--format", "npy", "--out", "truth")
+    assert "did not write" in ipd.refusal(*words, "--out", "truth") and np.load("truth/00000_0.npy").ndim == 3
+    assert "would write over" in ipd.refusal(*words, "--onnx", trained / "depth.pt")
+
+
 def test_a_calibration_of_another_shape_is_refused(ipd, trained):
     cv2.imwrite("square.png", np.zeros((48, 48), np.uint8))
     words = ("predict", "depth", trained / "depth.pt", "square.png", "--camera", trained / "small/camera.yaml")
-    assert "48x48, and its calibration is for 48x32" in ipd.refusal(*words) and not Path("depth").exists()
+    assert "48x48, and its calibration is for 48x32" in ipd.refusal(*words) and not Path("depth/square.npy").exists()
 
 
 def test_a_network_of_the_release_predicts_as_it_is(ipd, trained):
