@@ -5,7 +5,7 @@ import logging
 import math
 import os
 import shutil
-from functools import partial
+from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,12 @@ import numpy as np
 
 from ros2_ipd.arrays import Ints, Pixels, size_of
 from ros2_ipd.boxes import Boxes, sides_of
+from ros2_ipd.detect.detection_cache import ROW, DetectionCache, key_of
 from ros2_ipd.detect.heads import Proposals, read_proposals
 from ros2_ipd.detect.letterbox import Letterbox
 from ros2_ipd.detect.network import Network
 from ros2_ipd.errors import FrameError, IpdError
+from ros2_ipd.fingerprint import file_fingerprint
 from ros2_ipd.limits import MAX_BOXES
 from ros2_ipd.outlines import Outline, is_outlined, with_outlines
 from ros2_ipd.settings.scoring import DetectorSettings
@@ -73,9 +75,33 @@ class Detector:
         found = self.candidates(image)
         return found[found.scores > self._settings.confidence]
 
-    def candidates(self, image: Pixels) -> Boxes:
-        """A box never suppresses a more confident one, so those above any threshold are what it alone would give."""
-        proposals, letterbox = self._run(image)
+    def candidates(self, image: Pixels, cache: DetectionCache | None = None) -> Boxes:
+        """A box never suppresses a more confident one, so those above any threshold are what it alone would give.
+
+        Masks are too large for the `cache`.
+        """
+        letterbox, picture = self._fit(image)
+        if cache is None or self.segments:
+            return self._detect(letterbox, picture)
+        key = key_of(picture, [self._identity, letterbox.size])
+        if (rows := cache.get(key)) is not None:
+            return Boxes.of(rows["xyxy"], np.array(self.names)[rows["class"]], rows["confidence"])
+        boxes = self._detect(letterbox, picture)
+        rows = np.empty(len(boxes), ROW)
+        rows["xyxy"], rows["confidence"] = boxes.xyxy, boxes.scores
+        rows["class"] = [self.names.index(name) for name in boxes.classes.tolist()]
+        cache.put(key, rows)
+        return boxes
+
+    @cached_property
+    def _identity(self) -> str:
+        """All that decides its boxes. That includes this package's code, which may change within a version."""
+        facts = self.describe() | {"model": file_fingerprint(self.path), "least": self._least}
+        code = [file_fingerprint(file) for file in sorted(Path(__file__).parent.glob("*.py"))]
+        return repr([facts, self._network.facts, self._network.runtime, code])
+
+    def _detect(self, letterbox: Letterbox, picture: Pixels) -> Boxes:
+        proposals = self._propose(letterbox, picture)
         if not np.isfinite(proposals.confidences).all():
             raise IpdError(f"{self.path} gives scores that are not numbers. Are its weights damaged?")
         kept = self._distinct(proposals)
@@ -100,17 +126,20 @@ class Detector:
         boxes = np.hstack([proposals.xyxy[rows, :2], sides_of(proposals.xyxy[rows]).clip(THINNEST, None)])
         return rows[list(suppress(boxes, confidences[rows], proposals.classes[rows], 0, self._settings.nms_iou))]
 
-    def _run(self, image: Pixels) -> tuple[Proposals, Letterbox]:
+    def _fit(self, image: Pixels) -> tuple[Letterbox, Pixels]:
+        letterbox = Letterbox.of(size_of(image), self._side, self._network)
+        return letterbox, letterbox.picture(image, self._network.facts.channels)
+
+    def _propose(self, letterbox: Letterbox, picture: Pixels) -> Proposals:
         network = self._network
-        letterbox = Letterbox.of(size_of(image), self._side, network)
-        outputs = network(letterbox.picture(image, network.facts.channels))
+        outputs = network(picture)
         if (proposals := read_proposals(outputs, letterbox.outer, network.facts, self._least)) is None:
             raise IpdError(f"{self.path} gives an output of {outputs[0].shape}, which no YOLO detector's head does.")
-        return proposals, letterbox
+        return proposals
 
     def _probe(self) -> None:
         """Find out now what an export is, and whether it is a detector."""
-        proposals, _ = self._run(np.zeros((1, self._side), np.uint8))
+        proposals = self._propose(*self._fit(np.zeros((1, self._side), np.uint8)))
         count = proposals.class_count or len(self.names)
         if not count:
             raise IpdError(f"{self.path} does not say what its classes are. Export it with ultralytics.")

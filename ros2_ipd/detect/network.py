@@ -47,6 +47,8 @@ class Network(Protocol):
 
     backend: str
     precision: str
+    runtime: str
+    """The library's version and the processor, on which the last digits of its boxes depend."""
     facts: Facts
     fixed_shape: tuple[int, int] | None
     """Width and height, if it takes no others."""

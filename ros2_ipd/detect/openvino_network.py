@@ -61,6 +61,7 @@ class OpenVinoNetwork:
         self.facts = facts._replace(image_size=max(width, height) or facts.image_size, channels=channels)
         has_bf16 = "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self.precision = "bf16" if has_bf16 and not exact else "f32"
+        self.runtime = f"{ov.__version__} on {self._core.get_property('CPU', 'FULL_DEVICE_NAME')}"
         self._options = {
             "INFERENCE_PRECISION_HINT": self.precision,
             "NUM_STREAMS": WORKERS,

@@ -26,6 +26,8 @@ class TorchNetwork:
     def __init__(self, path: Path, device: str, half: bool) -> None:
         network, self.facts = load_checkpoint(path)
         self.precision = "f16" if half else "f32"
+        processor = torch.cuda.get_device_name() if device == "cuda" else torch.backends.cpu.get_cpu_capability()
+        self.runtime = f"{torch.__version__} on {processor}"
         self._device, self._type = device, torch.float16 if half else torch.float32
         # Left on, these give 32-bit convolutions on CUDA the 10-bit fractions of TF32.
         torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False

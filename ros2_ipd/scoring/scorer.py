@@ -14,6 +14,7 @@ from ros2_ipd.arrays import size_of
 from ros2_ipd.boxes import Boxes, flipped
 from ros2_ipd.camera.sensor import apply_effects, read_effects
 from ros2_ipd.cores import WORKERS
+from ros2_ipd.detect.detection_cache import DetectionCache
 from ros2_ipd.errors import FrameError, IpdError
 from ros2_ipd.outlines import outlines_of, warped
 from ros2_ipd.pairing.stream import StreamPairer
@@ -22,7 +23,7 @@ from ros2_ipd.scoring.look import compare_looks
 from ros2_ipd.scoring.measure import measure
 from ros2_ipd.scoring.panel import BLANK, Decoded, FrameWithViews, Panel
 from ros2_ipd.scoring.survey import Survey
-from ros2_ipd.settings.scoring import SIDES, ScoringSettings, Side
+from ros2_ipd.settings.scoring import SIDES, CacheSettings, ScoringSettings, Side
 from ros2_ipd.sources.bit_depth import choose_bits, scale_doubt, to_eight_bits
 from ros2_ipd.sources.capture import Capture, Frame, FramePair, Loaders, LoneFrame
 from ros2_ipd.sources.lost import LostFrame
@@ -46,6 +47,8 @@ class FrameScorer:
         self.effects = read_effects(settings.sim_effects) if settings.sim_effects else None
         self.panel = Panel(settings, own_tasks or {})
         self.detector = self.panel.detectors[0]
+        keeps = isinstance(settings, CacheSettings) and not (settings.no_cache or settings.predictions)
+        self._caches = {"real": DetectionCache()} if keeps else {}  # simulated frames seldom come twice
         self._workers = ThreadPoolExecutor(WORKERS, "detect")
         self._in_order = ThreadPoolExecutor(1, "score")
         self.begin(Survey())
@@ -150,8 +153,9 @@ class FrameScorer:
             image = apply_effects(image, self.effects, stamp)
         if self.panel.scores_masks:
             outlines_of(truth)  # drawn here, and not by the one thread that scores
+        detectors, cache = self.panel.detectors, self._caches.get(side)
         return Decoded(
-            image, truth, [each.candidates(image) if each and detect else given for each in self.panel.detectors]
+            image, truth, [each.candidates(image, cache) if each and detect else given for each in detectors]
         )
 
     def _measure_bits(self, captures: Mapping[Side, Capture]) -> dict[Side, int]:

@@ -166,12 +166,16 @@ class TwinRunSettings(CameraSettings, TwinSettings, RecordingSettings):
                 )
 
 
-class TuneSettings(TwinRunSettings):
+class CacheSettings(Settings):
+    no_cache: bool = Field(False, description="Neither reuse nor keep the real frames' detections.")
+
+
+class TuneSettings(CacheSettings, TwinRunSettings):
     frames: int = Field(40, ge=1, le=1000, description="The most frames to use; they are held in memory.")
     trials: int = Field(120, ge=0, description="Sets of effects to try on finished pictures.")
 
 
-class OfflineSettings(JudgingSettings, TagSettings, TwinRunSettings):
+class OfflineSettings(CacheSettings, JudgingSettings, TagSettings, TwinRunSettings):
     """Those of `ipd score`."""
 
     out: Path | None = Field(None, description="Write the result, the table of rocks and report.html here.")

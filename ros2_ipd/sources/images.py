@@ -17,6 +17,7 @@ from ros2_ipd.limits import MAX_PIXELS
 from ros2_ipd.skips import Skip
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
+LARGE_PNG_BYTES = 2**18  # smaller ones do not repay loading Numba
 OTHER_PICTURES = {
     ".heic",
     ".heif",
@@ -117,7 +118,9 @@ def decompress(data: bytes, source: str) -> Array:
             header.verify()
         if kind in ("JPEG", "MPO"):
             _require_whole_jpeg(data)
-        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+        pixels = _decode_large_png(data) if kind == "PNG" and len(data) > LARGE_PNG_BYTES else None
+        if pixels is None:
+            pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
         if kind == "PPM" and pixels is not None:
             pixels = _to_whole_bits(pixels, data)
         elif kind == "TIFF" and mode == "RGBA" and pixels is not None and pixels.dtype == np.uint8:
@@ -132,6 +135,12 @@ def decompress(data: bytes, source: str) -> Array:
     if pixels is None:
         raise FrameError(Skip.BAD_IMAGE, f"{source} is damaged, cut short or not an image.")
     return pixels
+
+
+def _decode_large_png(data: bytes) -> Array | None:
+    from ros2_ipd.sources.png import decode_plain_png
+
+    return decode_plain_png(data)
 
 
 def _require_whole_jpeg(data: bytes) -> None:
