@@ -1,6 +1,5 @@
 """Rendered frames of worlds that nothing was trained or tuned on."""
 
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -10,6 +9,7 @@ from ros2_ipd.camera.sensor import apply_effects
 from ros2_ipd.settings.rendering import Effects
 
 DISTINCT, ROCKS = 8, 20  # POLAR's photos have about as many rocks
+PATCH = 8  # pixels
 
 
 @cache
@@ -24,5 +24,11 @@ def _distinct(width: int, height: int) -> list[Frame]:
 
 
 def drive(count: int, width: int, height: int) -> list[Frame]:
-    """A few distinct frames, repeated under new stamps. Nothing that is timed remembers a frame."""
-    return [replace(_distinct(width, height)[k % DISTINCT], stamp=START + k * STEP) for k in range(count)]
+    """A few views in turn. Each real picture has a patch of its own, so that no detection can be reused."""
+    frames = []
+    for number in range(count):
+        frame = _distinct(width, height)[number % DISTINCT]
+        image = frame.real.image.copy()
+        image[:PATCH, :PATCH] = np.random.default_rng(number).integers(256, size=(PATCH, PATCH))
+        frames.append(Frame(START + number * STEP, Half(image, frame.real.truth, frame.real.detections), frame.sim))
+    return frames

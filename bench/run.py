@@ -8,7 +8,6 @@ from importlib import import_module
 from pathlib import Path
 
 from ros2_ipd.cores import CORES
-from ros2_ipd.telemetry import stay_offline
 
 PARTS = (
     "pairing",
@@ -34,11 +33,11 @@ def main(parts: list[str]) -> None:
     os.environ.update(ROS_DOMAIN_ID=str(30 + os.getpid() % 70), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
     os.environ["FASTDDS_DEFAULT_PROFILES_FILE"] = str(ROOT / "config/fastdds_loopback.xml")
     os.environ["PATH"] += f"{os.pathsep}{ROOT / '.gazebo/bin'}"
-    stay_offline()
     print(f"{CORES} cores, {platform.machine()}, Python {platform.python_version()}\n")
     print("| what | ros2_ipd | baseline | ratio |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as scratch:
-        os.environ["ROS_HOME"] = scratch
+        os.environ.update(ROS_HOME=scratch, XDG_CACHE_HOME=scratch)  # the parts empty the cache
+        import_module("ros2_ipd.telemetry").stay_offline()
         for part in parts:
             import_module(f"time_{part}").run(Path(scratch))
 

@@ -12,6 +12,7 @@ from ros2_ipd.errors import FAILED, describe_error
 
 COMMANDS = {
     "demo": "Run the live graph on a built-in lunar scene.",
+    "sample": "Write a bag and its labels, to try the commands on.",
     "score": "Score folders or bags, with no ROS running.",
     "live": "Score live topics, or replay a recording through the nodes.",
     "check": "Say whether a bag's topics, or the live ones, can be scored.",

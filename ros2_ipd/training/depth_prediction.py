@@ -68,6 +68,8 @@ def predict(network: DepthNetwork, image: Pixels, camera: Camera | None = None) 
     if not trained:
         return _run(network, image, 0)
     camera = camera or same_view(trained, size_of(image))
+    if _same_optics(camera, trained):  # which also spares a fisheye its rim, where pixels have no ray
+        return _run(network, image, 0)
     window, zoom = (
         _window(trained, network.design.crop, camera),
         np.array([camera.fx / trained.fx, camera.fy / trained.fy]),
@@ -90,6 +92,11 @@ def predict(network: DepthNetwork, image: Pixels, camera: Camera | None = None) 
     u, v = trained.pixels(*camera.rays(own_u, own_v))
     depth = fine.reshape(window.height * phases, window.width * phases)
     return _nearest(depth, (u - window.left) * phases, (v - window.top) * phases, slack=phases)
+
+
+def _same_optics(one: Camera, other: Camera) -> bool:
+    is_alike = (one.width, one.height, one.lens) == (other.width, other.height, other.lens)
+    return is_alike and np.allclose(one.intrinsics, other.intrinsics)
 
 
 def _window(trained: Camera, crop: Size | None, camera: Camera) -> Window:

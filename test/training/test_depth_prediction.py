@@ -93,6 +93,12 @@ def test_views_far_from_the_training_one_get_no_depth():
         predict(Reader(calibrated=False), np.zeros((64, 96), np.uint8), TRAINED)
 
 
+def test_a_fisheyes_own_pictures_get_a_depth_out_to_their_corners():
+    network, fisheye = Reader(), replace(TRAINED, fx=30.0, fy=30.0, lens=Lens.of("equidistant", [0] * 4))
+    network.design = replace(network.design, camera=fisheye)
+    assert np.isfinite(predict(network, np.zeros((64, 96), np.uint8), fisheye)).all()
+
+
 def test_a_network_that_has_seen_whole_frames_alone_gets_no_others():
     network, shapes = Reader(crop=None), set()
     network.register_forward_pre_hook(lambda _, given: shapes.add(given[0].shape[2:]))
