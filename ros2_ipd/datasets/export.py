@@ -11,8 +11,8 @@ from plyfile import PlyData, PlyElement
 from tqdm import tqdm
 
 from ros2_ipd.datasets.depth_frames import DepthFrames, read_depth_frames
+from ros2_ipd.datasets.points import cloud_of
 from ros2_ipd.depth.bundle import MILLIMETRES_PER_METRE
-from ros2_ipd.depth.points import cloud_of
 from ros2_ipd.errors import IpdError
 from ros2_ipd.files import write_whole
 from ros2_ipd.sources.images import encode_image

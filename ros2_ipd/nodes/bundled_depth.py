@@ -13,7 +13,7 @@ from ros2_ipd.camera.calibrated import calibration_of, camera_from
 from ros2_ipd.camera.calibration import decode_calibration
 from ros2_ipd.camera.pinhole import Camera
 from ros2_ipd.datasets.folding import DepthFrame, fold_frame
-from ros2_ipd.depth.points import cloud_of
+from ros2_ipd.datasets.points import cloud_of
 from ros2_ipd.errors import IpdError
 from ros2_ipd.msg import DepthBundle
 from ros2_ipd.nodes import convert

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 
 from ros2_ipd.arrays import Array, Floats, Pixels
 from ros2_ipd.camera.pinhole import Camera
+from ros2_ipd.datasets.points import points_of
 from ros2_ipd.depth.bundle import DepthBundle
 from ros2_ipd.depth.layers import EDGE_JUMP
-from ros2_ipd.depth.points import points_of
 from ros2_ipd.report.templating import MUTED, REAL, SIM
 
 TRUTHS = {"mean": DepthBundle.mean} | dict.fromkeys(("centre", "even_mixture", "mixture"), DepthBundle.centre)
