@@ -111,12 +111,15 @@ def test_a_network_that_has_seen_whole_frames_alone_gets_no_others():
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
-    """A network that has learnt lunar ground, and its first frames at twice the size."""
+    """A network that has learnt lunar ground, from too many views to know them by heart.
+
+    Its first frames are there at twice the size too.
+    """
     folder = tmp_path_factory.mktemp("trained")
-    for name, scale, count in (("small", 1, 50), ("large", 2, 10)):
+    for name, scale, count in (("small", 1, 200), ("large", 2, 10)):
         size = ["--width", str(48 * scale), "--height", str(32 * scale), "--count", str(count)]
         assert main(["render", "--scene", "lunar:3", "--factor", "4", *size, "--out", str(folder / name)]) == 0
-    assert main(["train", "depth", str(folder / "small"), "--epochs", "30", "--out", str(folder)]) == 0
+    assert main(["train", "depth", str(folder / "small"), "--epochs", "14", "--out", str(folder)]) == 0
     return folder
 
 
@@ -131,7 +134,7 @@ def error_on(ipd, trained, name, *flags):
 
 def test_twice_the_size_has_the_error_of_the_training_size(ipd, trained):
     small = error_on(ipd, trained, "small")
-    assert small < 0.15
+    assert small < 0.25  # a constant has a third
     assert error_on(ipd, trained, "large") < 1.1 * small
     assert error_on(ipd, trained, "large", "--camera", trained / "small/camera.yaml") < 1.1 * small
 
@@ -141,7 +144,7 @@ def test_the_log_has_the_progress_and_the_comparison_with_a_constant(trained):
     _, held_out = split_by_sequence(read_depth_frames(trained / "small").sequences)
     accuracy = score_network(load_network(trained / "depth.pt"), trained / "small", held_out)
     ((error, constant),) = re.findall(r"error is (\S+)%, against (\S+)% for the best constant depth", log)
-    assert "Step 150 of 150" in log and float(error) == pytest.approx(100 * accuracy["error"], abs=0.02)
+    assert "Step 280 of 280" in log and float(error) == pytest.approx(100 * accuracy["error"], abs=0.02)
     assert float(constant) == pytest.approx(100 * accuracy["constant_error"], abs=0.02)
 
 
