@@ -16,6 +16,7 @@ from ros2_ipd.camera.lens import Lens
 from ros2_ipd.cli import main
 from ros2_ipd.datasets.depth_frames import read_depth_frames
 from ros2_ipd.render import Camera
+from ros2_ipd.training.depth_data import image_tensor
 from ros2_ipd.training.depth_file import load_network
 from ros2_ipd.training.depth_network import DepthNetwork, Design
 from ros2_ipd.training.depth_prediction import predict
@@ -134,9 +135,12 @@ def error_on(ipd, trained, name, *flags):
 
 def test_twice_the_size_has_the_error_of_the_training_size(ipd, trained):
     small = error_on(ipd, trained, "small")
-    assert small < 0.25  # a constant has a third
     assert error_on(ipd, trained, "large") < 1.1 * small
     assert error_on(ipd, trained, "large", "--camera", trained / "small/camera.yaml") < 1.1 * small
+    wanted, image = np.load("small/00000_0.npy"), image_tensor(cv2.imread(str(trained / "large/images/00000_0.png")))
+    unresized = load_network(trained / "depth.pt")(image[None])[0].detach().numpy()
+    ours, plain = (np.abs(depth[::2, ::2] / wanted - 1).mean() for depth in (np.load("large/00000_0.npy"), unresized))
+    assert ours < plain / 2
 
 
 def test_the_log_has_the_progress_and_the_comparison_with_a_constant(trained):
