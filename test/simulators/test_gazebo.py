@@ -55,6 +55,13 @@ def test_boxes_and_bundles_are_the_built_in_renderers_at_poses_that_jump(yard):
     assert not gazebo_servers(None)
 
 
+def test_a_picture_does_not_depend_on_the_pose_before(yard):
+    cameras = list(jumping(4))
+    with twin_of(yard) as twin:
+        there, back = ([twin.render(camera).image for camera in order] for order in (cameras, cameras[::-1]))
+    assert np.array_equal(there, back[::-1])
+
+
 def box_model(name, pose, static="true"):
     visual = "<visual name='v'><geometry><box><size>0.002 1 1</size></box></geometry></visual>"
     return (

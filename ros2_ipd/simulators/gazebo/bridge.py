@@ -61,7 +61,10 @@ class Server:
         _wait(lambda: services <= set(self._node.service_list()))
 
     def images_at(self, row: list[float], sensors: list[str], sunbeam: list[float] | None) -> list[Any]:
-        """A frame that is rendered as the camera moves shows the pose before. Its stamp tells, and it is made again."""
+        """A frame that is rendered as the camera moves shows the pose before. Its stamp tells, and it is made again.
+
+        The first picture from a new pose has a shadow map that is fitted to the view before, so it is made twice.
+        """
         if sunbeam:
             self._turn_sun(sunbeam)
         pose = self._gz.pose(name=CAMERA)
@@ -74,8 +77,11 @@ class Server:
             time.sleep(self._pause)
             images = self._render(sensors)
             if all(_nanoseconds(image.header.stamp) >= self._now for image in images):
-                return images
+                break
             self._pause = min(2 * self._pause, LONGEST_PAUSE)
+        return [
+            self._render([name])[0] if name == "colour" else image for name, image in zip(sensors, images, strict=True)
+        ]
 
     def _turn_sun(self, sunbeam: list[float]) -> None:
         light = self._gz.light(name=SUN, type="DIRECTIONAL", cast_shadows=True, intensity=1.0)
