@@ -36,7 +36,9 @@ $(GAZEBO):
 		gz-sim=10 gz-sim-python gz-transport-python gz-msgs-python mesalib python=3.11
 	touch $@
 
+# pip compiles what it copies, and not what it installs as editable.
 install: $(INSTALLED) $(COMPILED)
+	@$(BIN)/python -m compileall -q ros2_ipd
 
 $(INSTALLED): pyproject.toml setup.py requirements.txt CMakeLists.txt $(wildcard msg/* launch/*.py config/*)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -24,7 +24,7 @@ def _distinct(width: int, height: int) -> list[Frame]:
 
 
 def drive(count: int, width: int, height: int) -> list[Frame]:
-    """A few views in turn. Each real picture has a patch of its own, so that no detection can be reused."""
+    """A few views in turn. Each real picture has a patch of its own, so that a first run can reuse no detection."""
     frames = []
     for number in range(count):
         frame = _distinct(width, height)[number % DISTINCT]

@@ -36,7 +36,7 @@ def main(parts: list[str]) -> None:
     print(f"{CORES} cores, {platform.machine()}, Python {platform.python_version()}\n")
     print("| what | ros2_ipd | baseline | ratio |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as scratch:
-        os.environ.update(ROS_HOME=scratch, XDG_CACHE_HOME=scratch)  # so that no detections are cached
+        os.environ.update(ROS_HOME=scratch, XDG_CACHE_HOME=scratch)  # leaves the user's detections alone
         import_module("ros2_ipd.telemetry").stay_offline()
         for part in parts:
             import_module(f"time_{part}").run(Path(scratch))

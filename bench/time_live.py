@@ -8,6 +8,7 @@ from geometry_msgs.msg import PoseStamped
 from graph import Peer, info_message
 from inputs import drive
 from measure import row
+from peer import export
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from traffic import Timings, flat_out, paced, sender
@@ -23,8 +24,9 @@ from ros2_ipd.render.scene_file import load_scene
 SCENE = "lunar:3000"
 
 
-def run(_scratch: Path) -> None:
+def run(scratch: Path) -> None:
     frames, ours, theirs = drive(8, 1280, 720), Timings(), Timings()
+    model = export(scratch, 1280, 720)
     with Peer() as peer:
         peer.live()
         ours.watch(peer, "/ipd/frame", IpdFrame)
@@ -34,14 +36,16 @@ def run(_scratch: Path) -> None:
         paced(peer, ours, send, range(200, 350), 0.8 * rate)
         peer.pause(1)
     with Peer() as peer:
-        peer.start(sys.executable, Path(__file__).with_name("plain_node.py"))
-        theirs.watch(peer, "/done", Header)
+        for side in ("real", "sim"):
+            peer.start(sys.executable, Path(__file__).with_name("peer_node.py"), model, side)
+        theirs.watch(peer, "/done", Header, answers=2)
+        peer.until(lambda: peer.node.count_publishers("/done") == 2)
         peer.offer_frames(parts=[])
-        flat_out(peer, theirs, sender(peer, frames, labelled=False), 60)
+        flat_out(peer, theirs, sender(peer, frames, labelled=False), 200)
     row(
         "Live graph, 1280×720",
         f"{rate:.1f} pairs/s",
-        f"a node that only predicts: {theirs.hertz():.1f}",
+        f"the peer in a node a side: {theirs.hertz():.1f}",
         rate / theirs.hertz(),
     )
     row("… latency at 80 % of that", ours.latency(skip=200))

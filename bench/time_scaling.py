@@ -1,5 +1,6 @@
-"""Time and peak memory at ten times the frames, rocks, pixels and triangles."""
+"""Time and peak memory at ten times the frames, rocks, pixels, models and triangles."""
 
+import shutil
 from pathlib import Path
 
 import trimesh
@@ -7,7 +8,9 @@ from bagging import entries_of, write_bag
 from box_scenes import SIZE, box_scene
 from frames import START, STEP, Frame, Half, write_folders
 from inputs import drive
-from measure import IPD, row, seconds_and_megabytes, shown
+from measure import IPD, command, row, seconds_and_megabytes, shown
+
+from ros2_ipd.detect.detector import SHIPPED_MODEL
 
 
 def compare(what: str, small: list[object], large: list[object]) -> None:
@@ -34,6 +37,14 @@ def run(scratch: Path) -> None:
         ]
         folders.append(write_folders(scratch / f"rocks{rocks}", frames))
     compare("… 10 frames of 100 → 1,000 rocks", *(["score", *pair, "--predictions"] for pair in folders))
+
+    pairs = {size: write_folders(scratch / f"pixels{size[0]}", drive(40, *size)) for size in ((608, 384), (1936, 1216))}
+    command(*IPD, "score", *pairs[608, 384], "--no-cache")  # converts the model
+    compare(
+        "`ipd score`, 40 pairs of 608×384 → 1936×1216", *(["score", *pair, "--no-cache"] for pair in pairs.values())
+    )
+    models = [word for k in range(10) for word in ("--model", shutil.copy(SHIPPED_MODEL, scratch / f"model{k}.pt"))]
+    compare("… 1 → 10 models", *(["score", *pairs[608, 384], "--no-cache", *some] for some in (models[:2], models)))
 
     render = ["render", "--count", 3, "--scene"]
     sizes = ((608, 384), (1936, 1216))

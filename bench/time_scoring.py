@@ -1,20 +1,23 @@
-"""`ipd score` from start to exit, against a script written from the report."""
+"""`ipd score` from start to exit, against the peer."""
 
-import sys
+import shutil
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 from bagging import entries_of, write_bag
 from frames import write_folders
 from inputs import drive
 from measure import IPD, command, row, seconds, shown, versus
+from peer import export, predict_folders
 
 from ros2_ipd.cores import WORKERS
+from ros2_ipd.detect import detection_cache
 from ros2_ipd.detect.detector import Detector
 from ros2_ipd.run.run import Run
 from ros2_ipd.run.spec import Spec
@@ -26,11 +29,17 @@ from ros2_ipd.settings.scoring import OfflineSettings
 from ros2_ipd.sources.images import read_image
 from ros2_ipd.sources.plan import plan_sources
 
-PLAIN = [sys.executable, Path(__file__).with_name("plain_score.py")]
+REPEATS = 3
 
 
 def once(*words: object) -> float:
     return seconds(partial(command, *words), 1, warm=False)
+
+
+def uncached(*words: object) -> float:
+    """As on a first run, which fills the cache."""
+    shutil.rmtree(detection_cache.FOLDER, ignore_errors=True)
+    return once(*words)
 
 
 def seconds_in_checks(folders: Sequence[Path]) -> float:
@@ -50,19 +59,18 @@ def seconds_in_checks(folders: Sequence[Path]) -> float:
 
 def run(scratch: Path) -> None:
     row("`ipd --help`", shown(seconds(partial(command, *IPD, "--help"))))
-    one = write_folders(scratch / "one", drive(1, 1936, 1216))
-    versus(
-        "`ipd score`, one pair",
-        seconds(partial(command, *IPD, "score", "--no-cache", *one), 3),
-        "plain script",
-        seconds(partial(command, *PLAIN, *one), 1),
-    )
+    one, model = write_folders(scratch / "one", drive(1, 1936, 1216)), export(scratch, 1936, 1216)
+    once(*IPD, "score", *one)  # converts the model, as the peer's export has
+    ours = median(uncached(*IPD, "score", *one) for _ in range(REPEATS))
+    versus("`ipd score`, one pair", ours, "the peer", seconds(partial(predict_folders, model, one), REPEATS))
 
     frames = drive(200, 1936, 1216)
     folders = write_folders(scratch / "many", frames)
-    ours = once(*IPD, "score", "--no-cache", *folders)
-    versus("`ipd score`, 200 pairs of 1936×1216 PNG", ours, "plain script", once(*PLAIN, *folders))
-    versus("… the same", ours, "stock predict alone", once(*PLAIN, *folders, "predict"))
+    ours = median(uncached(*IPD, "score", *folders) for _ in range(REPEATS))
+    theirs = seconds(partial(predict_folders, model, folders), REPEATS, warm=False)
+    versus("`ipd score`, 200 pairs of 1936×1216 PNG", ours, "the peer", theirs)
+    again = seconds(partial(command, *IPD, "score", *folders), REPEATS, warm=False)
+    row("… with the real frames' detections cached", f"{shown(again)}, or {again / ours:.0%} of that time")
     files, detector = [file for folder in folders for file in sorted(folder.glob("images/*"))[:20]], Detector()
     image = read_image(files[0])
     with ThreadPoolExecutor(WORKERS) as pool:
@@ -74,7 +82,7 @@ def run(scratch: Path) -> None:
     checks = seconds_in_checks(folders)
     row("… its checks, in processor time", f"{shown(checks)}, or {checks / ours:.1%} of that time")
     bag = write_bag(scratch / "many.mcap", entries_of(frames))
-    row("… from an MCAP bag, with a report", shown(once(*IPD, "score", "--no-cache", bag, "--out", scratch / "run")))
+    row("… from an MCAP bag, with a report", shown(uncached(*IPD, "score", bag, "--out", scratch / "run")))
     row("… replayed through the live graph", shown(once(*IPD, "live", "--play", bag, "--out", scratch / "replay")))
     row("`ipd check` of that bag", shown(once(*IPD, "check", bag)))
     row("`ipd extract --count 20`", shown(once(*IPD, "extract", bag, "--count", 20, "--out", scratch / "frames")))

@@ -1,6 +1,7 @@
 """Drive a live graph, and time its answers."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -17,10 +18,16 @@ class Timings:
     sent: dict[int, float] = field(default_factory=dict)
     answered: dict[int, float] = field(default_factory=dict)
 
-    def watch(self, peer: Peer, topic: str, kind: type) -> None:
+    def watch(self, peer: Peer, topic: str, kind: type, answers: int = 1) -> None:
+        """A frame is done when it has so many `answers`."""
+        heard: Counter[int] = Counter()
+
         def hear(message: object) -> None:
             stamp = getattr(message, "header", message).stamp
-            self.answered[(stamp.sec * 10**9 + stamp.nanosec - START) // STEP] = time.monotonic()
+            frame = (stamp.sec * 10**9 + stamp.nanosec - START) // STEP
+            heard[frame] += 1
+            if heard[frame] == answers:
+                self.answered[frame] = time.monotonic()
 
         peer.node.create_subscription(kind, topic, hear, 100)
 

@@ -9,6 +9,7 @@ from importlib import import_module
 
 from ros2_ipd import __version__
 from ros2_ipd.errors import FAILED, describe_error
+from ros2_ipd.process import spare_overheads
 
 COMMANDS = {
     "demo": "Run the live graph on a built-in lunar scene.",
@@ -46,6 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         asked = words[-1:] in (["-h"], ["--help"], ["--version"])
         print(__version__ if words == ["--version"] else USAGE, file=sys.stdout if asked else sys.stderr)
         return 0 if asked else FAILED
+    spare_overheads()
     logging.basicConfig(format="%(message)s")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a path need not be UTF-8, nor the terminal

@@ -102,7 +102,7 @@ class _Children:
 def _start(node: str, args: Sequence[str]) -> Process:
     """By path, since with -m a checkout in the working folder would hide the installed messages."""
     return subprocess.Popen(
-        [sys.executable, Path(__file__).with_name(f"{node}.py"), *args],
+        [sys.executable, Path(__file__).with_name("start.py"), node, *args],
         stdout=sys.__stderr__,
         env={**os.environ, PARENT: str(os.getpid())},
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),  # no traceback for Ctrl-C during its imports

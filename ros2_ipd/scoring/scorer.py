@@ -33,6 +33,8 @@ from ros2_ipd.tasks import Task
 from ros2_ipd.tasks.box_iou import box_iou
 from ros2_ipd.view import View
 
+THREADS = WORKERS + 1  # the spare one decodes while another waits for the interpreter, or for its turn in the network
+
 
 class FrameScorer:
     """Folders, bags and live topics all go through this. Frames finish in the order given."""
@@ -49,7 +51,7 @@ class FrameScorer:
         self.detector = self.panel.detectors[0]
         keeps = isinstance(settings, CacheSettings) and not (settings.no_cache or settings.predictions)
         self._caches = {"real": DetectionCache()} if keeps else {}  # simulated frames seldom come twice
-        self._workers = ThreadPoolExecutor(WORKERS, "detect")
+        self._workers = ThreadPoolExecutor(THREADS, "detect")
         self._in_order = ThreadPoolExecutor(1, "score")
         self.begin(Survey())
 
@@ -72,7 +74,7 @@ class FrameScorer:
             except IpdError:  # from a simulator, whose earlier frames still count
                 yield from map(outcome_of, pending)
                 raise
-            if len(pending) > WORKERS:
+            if len(pending) > THREADS:
                 yield outcome_of(pending.popleft())
         yield from map(outcome_of, pending)
 

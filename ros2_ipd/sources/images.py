@@ -115,12 +115,12 @@ def decompress(data: bytes, source: str) -> Array:
         with Image.open(BytesIO(data)) as header:
             check_size(*header.size, source)
             kind, mode = header.format, header.mode
+            if kind == "PNG" and len(data) > LARGE_PNG_BYTES and (plain := _decode_large_png(data)) is not None:
+                return plain
             header.verify()
         if kind in ("JPEG", "MPO"):
             _require_whole_jpeg(data)
-        pixels = _decode_large_png(data) if kind == "PNG" and len(data) > LARGE_PNG_BYTES else None
-        if pixels is None:
-            pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
         if kind == "PPM" and pixels is not None:
             pixels = _to_whole_bits(pixels, data)
         elif kind == "TIFF" and mode == "RGBA" and pixels is not None and pixels.dtype == np.uint8:

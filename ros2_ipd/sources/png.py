@@ -9,8 +9,9 @@ from isal import isal_zlib
 from ros2_ipd.arrays import Array
 from ros2_ipd.compiled import compiled
 
-SIGNATURE_BYTES, CHECKSUM_BYTES = 8, 4
+SIGNATURE_BYTES, KIND_BYTES = 8, 4
 CHUNK = struct.Struct(">I4s")  # its length and kind
+CHECKSUM = struct.Struct(">I")  # of its kind and content
 HEADER = struct.Struct(">IIBBBBB")
 CHANNELS = {0: 1, 2: 3, 6: 4}  # by colour type: grey, RGB and RGBA
 TO_BGR = {3: cv2.COLOR_RGB2BGR, 4: cv2.COLOR_RGBA2BGR}
@@ -19,13 +20,9 @@ NONE, SUB, UP, AVERAGE, PAETH = range(5)  # a row's filter
 
 
 def decode_plain_png(data: bytes) -> Array | None:
-    """What OpenCV gives, for a file whose size and chunks' checksums have been checked. None for any other kind."""
-    chunks: dict[bytes, list[memoryview]] = {}
-    place = SIGNATURE_BYTES
-    while b"IEND" not in chunks and place + CHUNK.size <= len(data):
-        length, kind = CHUNK.unpack_from(data, place)
-        chunks.setdefault(kind, []).append(memoryview(data)[place + CHUNK.size :][:length])
-        place += CHUNK.size + length + CHECKSUM_BYTES
+    """What OpenCV gives, for a file whose size has been checked. None for a damaged one, and for any other kind."""
+    if (chunks := _read_chunks(memoryview(data))) is None:
+        return None
     width, height, bits, colour, *methods = HEADER.unpack_from(chunks[b"IHDR"][0])
     if bits not in (8, 16) or colour not in CHANNELS or any(methods) or chunks.keys() & CHANGES_PIXELS:
         return None
@@ -44,11 +41,30 @@ def decode_plain_png(data: bytes) -> Array | None:
     return values if channels == 1 else cv2.cvtColor(values.reshape(height, width, channels), TO_BGR[channels])
 
 
+def _read_chunks(data: memoryview) -> dict[bytes, list[memoryview]] | None:
+    """Their contents, by kind."""
+    chunks: dict[bytes, list[memoryview]] = {}
+    place = SIGNATURE_BYTES
+    while b"IEND" not in chunks:
+        try:
+            length, kind = CHUNK.unpack_from(data, place)
+            start, end = place + CHUNK.size, place + CHUNK.size + length
+            (checksum,) = CHECKSUM.unpack_from(data, end)
+        except struct.error:
+            return None
+        if checksum != isal_zlib.crc32(data[start - KIND_BYTES : end]):
+            return None
+        chunks.setdefault(kind, []).append(data[start:end])
+        place = end + CHECKSUM.size
+    return chunks
+
+
 @compiled
 def _unfilter(rows: Array, pixel_bytes: int) -> Array:
     """Each byte is stored as its difference from a guess, which is made from the bytes to its left and above it."""
     height, length = rows.shape[0], rows.shape[1] - 1
-    image = np.zeros((height + 1, length), np.uint8)  # under a row of zeros
+    image = np.empty((height + 1, length), np.uint8)
+    image[0] = 0  # above the first row
     step = np.uint64(pixel_bytes)  # unsigned, so that indexing need not test for a count from the end
     for row in range(height):
         method, stored, above, own = rows[row, 0], rows[row, 1:], image[row], image[row + 1]

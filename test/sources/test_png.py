@@ -68,3 +68,11 @@ def test_damage_under_good_checksums_is_refused(fault):
         stream[200_000] ^= 1
     with pytest.raises(FrameError, match="damaged"):
         decompress(png_of(bytes(stream[: -999 if fault == "cut off" else None]), 700, 600), "a.png")
+
+
+@pytest.mark.parametrize("place", [20, 31, 5042, 300_000, -14])
+def test_a_changed_or_missing_byte_is_refused(place):
+    data = bytearray(png_of(zlib.compress(random_rows(600, 700).tobytes()), 700, 600))
+    for damaged in (data[:place], data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :]):
+        with pytest.raises(FrameError):
+            decompress(bytes(damaged), "a.png")

@@ -1,5 +1,6 @@
 """YOLO text: one box or polygon a line, in shares of the image's width and height."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -138,8 +139,8 @@ def _number(word: str) -> float:
     try:
         value = float(word)
     except ValueError:
-        value = np.nan
-    if not np.isfinite(value):
+        value = math.nan
+    if not math.isfinite(value):
         raise ValueError(f"{word[:40]!r} is not a number. Use spaces between values and a point for decimals.")
     return value
 
