@@ -1,19 +1,22 @@
 """The nodes, through their topics."""
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from frames import START, STEP
 from geometry_msgs.msg import PoseStamped
 from graph import Peer, info_message
 from inputs import drive
-from measure import row
+from measure import row, seconds
 from peer import export
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from traffic import Timings, flat_out, paced, sender
 
 from ros2_ipd.camera.poses import pose_row
+from ros2_ipd.cores import WORKERS
+from ros2_ipd.detect.detector import Detector
 from ros2_ipd.msg import DepthBundle, IpdFrame
 from ros2_ipd.nodes.convert import header, image_message, pose_message
 from ros2_ipd.render import Sun
@@ -22,6 +25,7 @@ from ros2_ipd.render.photograph import photograph
 from ros2_ipd.render.scene_file import load_scene
 
 SCENE = "lunar:3000"
+FRAMES, AHEAD = 600, 4  # in all, and under way at a time
 
 
 def run(scratch: Path) -> None:
@@ -31,9 +35,9 @@ def run(scratch: Path) -> None:
         peer.live()
         ours.watch(peer, "/ipd/frame", IpdFrame)
         peer.offer_frames(parts=["ground_truth"])
-        flat_out(peer, ours, send := sender(peer, frames), 200)
+        flat_out(peer, ours, send := sender(peer, frames), FRAMES, AHEAD)
         rate = ours.hertz()
-        paced(peer, ours, send, range(200, 350), 0.8 * rate)
+        paced(peer, ours, send, range(FRAMES, FRAMES + 150), 0.8 * rate)
         peer.pause(1)
     with Peer() as peer:
         for side in ("real", "sim"):
@@ -41,14 +45,18 @@ def run(scratch: Path) -> None:
         theirs.watch(peer, "/done", Header, answers=2)
         peer.until(lambda: peer.node.count_publishers("/done") == 2)
         peer.offer_frames(parts=[])
-        flat_out(peer, theirs, sender(peer, frames, labelled=False), 200)
+        flat_out(peer, theirs, sender(peer, frames, labelled=False), FRAMES, AHEAD)
     row(
         "Live graph, 1280×720",
         f"{rate:.1f} pairs/s",
         f"the peer in a node a side: {theirs.hertz():.1f}",
         rate / theirs.hertz(),
     )
-    row("… latency at 80 % of that", ours.latency(skip=200))
+    detector = Detector()
+    with ThreadPoolExecutor(WORKERS) as pool:
+        floor = 100 / seconds(lambda: list(pool.map(detector, [frames[0].real.image] * 200)), 1)
+    row("… its floor: detection alone, with no ROS", f"{floor:.1f} pairs/s", "the same", floor / theirs.hertz())
+    row("… latency at 80 % of that", ours.latency(skip=FRAMES))
     row("Twin, scorer and monitor, 640×480", f"{_follow('loop'):.1f} Hz")
     row("`bundled_depth`, 640×480×100", f"{_follow('depth'):.1f} Hz; {_follow('depth and colour'):.1f} Hz with colour")
 

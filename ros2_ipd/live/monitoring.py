@@ -46,6 +46,8 @@ class MonitoredRun:
         self._finished_at: float | None = None
         self._former_scorers: set[str] = set()
         self._class_revisions: int | None = None
+        self._agreeing: tuple[Spec, Spec] | None = None
+        """The run's spec, and the scorer's that it has been filled from. Every message repeats that."""
 
     def on_heartbeat(self, progress: Progress) -> None:
         if self._follow(progress):
@@ -120,7 +122,7 @@ class MonitoredRun:
         run, graph_id = self.run, self._settings.graph_id
         if (graph_id and progress.graph_id != graph_id) or progress.run_id in self._former_scorers:
             return False
-        fits = self._has_other_scale(progress) or not run.spec.differences(progress.spec)
+        fits = self._has_other_scale(progress) or not self._differences(progress)
         if self._resuming and not fits:
             run.require(progress.spec, f"resume {self.out}")
         if progress.run_id != run.checkpoint.scorer_id:
@@ -134,19 +136,23 @@ class MonitoredRun:
                 replays_again = False
             run.checkpoint = run.checkpoint if replays_again else Checkpoint()
             run.checkpoint.scorer_id, self._class_revisions = progress.run_id, None
-        if not run.spec.differences(progress.spec):
+        if self._agreeing != (run.spec, progress.spec) and not self._differences(progress):
             run.spec = run.spec.filled_from(progress.spec)
+            self._agreeing = run.spec, progress.spec
         return True
+
+    def _differences(self, progress: Progress) -> dict[str, str]:
+        return {} if self._agreeing == (self.run.spec, progress.spec) else self.run.spec.differences(progress.spec)
 
     def _has_other_scale(self, progress: Progress) -> bool:
         """As a restarted scorer's first frames may, until it has heard the run's spec."""
-        differences = self.run.spec.differences(progress.spec)
+        differences = self._differences(progress)
         return progress.bits_measured and bool(differences) and differences.keys() <= BIT_DEPTHS
 
     def _note_changes(self, progress: Progress) -> None:
         """The light and the sensor may change within a run. Anything else begins another."""
         run, simulator = self.run, progress.spec.simulator
-        differences = run.spec.differences(progress.spec)
+        differences = self._differences(progress)
         if self._class_revisions not in (None, progress.class_revisions):
             self.reset(progress.spec)
             run.tally.note([OTHER_CLASS])

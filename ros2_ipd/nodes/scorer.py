@@ -26,6 +26,7 @@ from ros2_ipd.sources.bags.messages import TYPES, Topic
 from ros2_ipd.sources.topic_watch import REAL
 
 HEARTBEAT = 1.0  # seconds
+PROGRESS_EVERY = 0.25  # seconds; a replay hears of each change at once, since it waits for them
 PICTURES_ANEW = 1000  # frames, so that a monitor which was reset, or came late, gets its share
 
 
@@ -66,7 +67,7 @@ class Scorer(IpdNode[ScorerSettings]):
             inlet.refresh()
         self._live.all_published = all(inlet.published for inlet in self._inlets)
         self._live.tick()
-        if self._live.has_run:
+        if self._live.replay or (self._live.has_run and time.monotonic() - self._published_at > PROGRESS_EVERY):
             self._publish_progress()
 
     def _publish_progress(self, stopped: bool = False) -> None:
