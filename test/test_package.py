@@ -17,7 +17,7 @@ from ros2_ipd.skips import Skip
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    {"arrays", "compiled", "cores", "fingerprint", "skips", "telemetry", "text", "msg", "__version__"},
+    {"arrays", "compiled", "cores", "fingerprint", "process", "skips", "telemetry", "text", "msg", "__version__"},
     {"errors", "boxes", "stamps", "table"},
     {"files", "limits", "outlines", "view"},
     {"settings"},

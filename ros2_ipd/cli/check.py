@@ -9,10 +9,11 @@ from tyro.conf import Positional
 
 from ros2_ipd.cli.outcome import JsonOption
 from ros2_ipd.cli.repeatable import RecordingOptions
-from ros2_ipd.settings.scoring import CONTACT_SHEET
+from ros2_ipd.errors import IpdError
+from ros2_ipd.settings.scoring import CONTACT_SHEET, OfflineSettings, TwinRunSettings
 
 
-class Options(JsonOption, RecordingOptions):
+class Options(JsonOption, RecordingOptions, TwinRunSettings):
     sources: Positional[list[Path]] = Field(
         [], description="Folders or bags, as for `ipd score`. Default: live topics."
     )
@@ -25,10 +26,16 @@ def run(options: Options) -> int:
         from ros2_ipd.run.rehearsal import check_recordings
 
         is_picture = options.out.suffix.lower() in (".jpg", ".jpeg", ".png")
-        checkup = check_recordings(options.sources, options, options.out if is_picture else options.out / CONTACT_SHEET)
+        settings = OfflineSettings(**options.model_dump(include=set(TwinRunSettings.model_fields)), no_cache=True)
+        checkup = check_recordings(
+            options.sources, settings, options.out if is_picture else options.out / CONTACT_SHEET
+        )
+    elif options.scene:
+        raise IpdError("--scene is checked against a recording. Name a bag or a folder.")
     else:
         from ros2_ipd.nodes.installed import require_ros
 
+        options.refuse_settings_of_a_twin()
         require_ros()
         from ros2_ipd.nodes.listener import check_live
 

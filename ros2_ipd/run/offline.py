@@ -10,16 +10,17 @@ from pathlib import Path
 from tqdm import tqdm
 
 from ros2_ipd.errors import IpdError
-from ros2_ipd.run.describe import RECORDED, describe_method, describe_stream, describe_twin
+from ros2_ipd.run.describe import describe_method, describe_stream
+from ros2_ipd.run.preparation import prepare
 from ros2_ipd.run.run import Run
 from ros2_ipd.run.second_labels import SecondLabels
 from ros2_ipd.run.shards import DamagedFileError, Shard, score_shard
 from ros2_ipd.run.spec import SimulatorSpec, Spec
 from ros2_ipd.scoring.scorer import FrameScorer
-from ros2_ipd.scoring.survey import Survey, survey_plans
+from ros2_ipd.scoring.survey import Survey
 from ros2_ipd.settings.scoring import OfflineSettings
 from ros2_ipd.skips import SkippedFrame
-from ros2_ipd.sources.plan import Plan, plan_sources
+from ros2_ipd.sources.plan import Plan
 from ros2_ipd.table import ScoredFrame
 from ros2_ipd.tasks import Task
 
@@ -36,12 +37,7 @@ def score_sources(
 ) -> Run:
     """The finished run, not yet saved for the last time. Close it to free its folder."""
     with ExitStack() as stack:
-        if settings.scene:
-            plans, surveys, simulator = _plan_with_a_twin(sources, settings, stack)
-        else:
-            settings.refuse_settings_of_a_twin("keep_sim")
-            plans, simulator = plan_sources(sources, settings), SimulatorSpec(name=RECORDED)
-            surveys = survey_plans(plans, settings, settings.strict)
+        plans, surveys, simulator = prepare(sources, settings, stack)
         second_labels = SecondLabels(settings.second_labels) if settings.second_labels else None
         if second_labels:
             second_labels.require_some_of([frame.name for plan in plans for frame in plan.captures("real")])
@@ -56,23 +52,6 @@ def score_sources(
             raise
     run.partial = False
     return run
-
-
-def _plan_with_a_twin(
-    sources: Sequence[Path], settings: OfflineSettings, stack: ExitStack
-) -> tuple[list[Plan], list[Survey], SimulatorSpec]:
-    from ros2_ipd.run.rendered_side import KeptSide, plan_for_a_twin, with_twins
-    from ros2_ipd.simulators.twin import Twin
-
-    if settings.cluster or settings.predictions or settings.sim_labels:
-        raise IpdError("--scene makes the simulated side here, so leave out --cluster, --predictions and --sim-labels.")
-    plans, surveys = plan_for_a_twin(sources, settings, settings.strict)
-    twin = stack.enter_context(closing(Twin(settings)))
-    for number, plan in enumerate(plans):
-        folder = settings.keep_sim and settings.keep_sim / (str(number) if len(plans) > 1 else "")
-        kept = KeptSide(folder, settings.out, settings.resume) if folder else None
-        plans[number] = with_twins(plan, twin, settings, settings.labels == "projected", kept)
-    return plans, surveys, describe_twin(twin, settings)
 
 
 def _scored(shards: Sequence[Shard], plans: Sequence[Plan], scorer: FrameScorer, settings: OfflineSettings) -> Scored:

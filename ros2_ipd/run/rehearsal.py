@@ -1,7 +1,7 @@
 """What `ipd check` does with recordings: all that `ipd score` does, but for detecting."""
 
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,49 +9,57 @@ from tqdm import tqdm
 
 from ros2_ipd.errors import IpdError, describe_error
 from ros2_ipd.files import write_whole
+from ros2_ipd.run.preparation import prepare
 from ros2_ipd.run.run import Run
 from ros2_ipd.run.shards import Shard, score_shard
 from ros2_ipd.run.spec import Spec
 from ros2_ipd.scoring.checkup import Checkup, list_topics
 from ros2_ipd.scoring.contact_sheet import contact_sheet
 from ros2_ipd.scoring.scorer import FrameScorer
-from ros2_ipd.scoring.survey import survey_plans
-from ros2_ipd.settings.scoring import SIDES, RecordingSettings, Side
+from ros2_ipd.scoring.survey import Survey
+from ros2_ipd.settings.scoring import SIDES, OfflineSettings, RecordingSettings, Side
 from ros2_ipd.skips import describe_skips
 from ros2_ipd.sources.capture import Capture
 from ros2_ipd.sources.images import encode_image
 from ros2_ipd.sources.opening import open_streams, split_streams
-from ros2_ipd.sources.plan import Plan, plan_sources
+from ros2_ipd.sources.plan import Plan
 from ros2_ipd.stats.verdict import why_withheld
 from ros2_ipd.text import printable
 
 MOST_ROWS = 12  # of a contact sheet
 
 
-def check_recordings(sources: Sequence[Path], settings: RecordingSettings, sheet: Path) -> Checkup:
+def check_recordings(sources: Sequence[Path], settings: OfflineSettings, sheet: Path) -> Checkup:
     checkup, plans = list_topics(sources), list[Plan]()
-    try:
-        plans = plan_sources(sources, settings)
-        _rehearse(plans, settings, checkup)
-    except IpdError as error:
-        checkup.problems.append(str(error))
-    rows = {
-        f"{side} {number}" if number else side: list(plan.captures(side).values())
-        for number, plan in enumerate(plans)
-        for side in SIDES
-    }
-    if rows := rows or _each_side_alone(sources, settings):
+    with ExitStack() as stack:
         try:
-            write_whole(sheet, encode_image(contact_sheet(dict(list(rows.items())[:MOST_ROWS])), sheet.suffix))
-            checkup.contact_sheet = printable(sheet)
-        except OSError as error:
-            checkup.advice.append(f"The contact sheet cannot be written. {describe_error(error)} Choose another --out.")
+            plans, surveys, _ = prepare(sources, settings, stack)
+            _rehearse(plans, surveys, settings, checkup)
+        except IpdError as error:
+            checkup.problems.append(str(error))
+        rows = {
+            f"{side} {number}" if number else side: list(plan.captures(side).values())
+            for number, plan in enumerate(plans)
+            for side in SIDES
+        }
+        if rows := rows or _each_side_alone(sources, settings):
+            _write_sheet(dict(list(rows.items())[:MOST_ROWS]), sheet, checkup)
     checkup.advice = list(dict.fromkeys(checkup.advice))
     return checkup
 
 
-def _rehearse(plans: Sequence[Plan], settings: RecordingSettings, checkup: Checkup) -> None:
-    surveys, run = survey_plans(plans, settings, strict=True), Run(Spec())
+def _write_sheet(rows: dict[str, list[Capture]], sheet: Path, checkup: Checkup) -> None:
+    try:
+        write_whole(sheet, encode_image(contact_sheet(rows), sheet.suffix))
+        checkup.contact_sheet = printable(sheet)
+    except OSError as error:
+        checkup.advice.append(f"The contact sheet cannot be written. {describe_error(error)} Choose another --out.")
+    except IpdError as error:  # from a simulator
+        checkup.problems += [] if checkup.problems else [str(error)]
+
+
+def _rehearse(plans: Sequence[Plan], surveys: Sequence[Survey], settings: RecordingSettings, checkup: Checkup) -> None:
+    run = Run(Spec())
     with (
         closing(FrameScorer(settings)) as scorer,
         tqdm(total=sum(len(plan.steps) for plan in plans), unit="frame", disable=None, leave=False) as bar,
@@ -77,10 +85,10 @@ def _rehearse(plans: Sequence[Plan], settings: RecordingSettings, checkup: Check
         checkup.problems += filter(None, tally.doubts or [why_withheld(known)])
 
 
-def _each_side_alone(sources: Sequence[Path], settings: RecordingSettings) -> dict[str, list[Capture]]:
+def _each_side_alone(sources: Sequence[Path], settings: OfflineSettings) -> dict[str, list[Capture]]:
     """Of sources that cannot be matched. Labelled frames are the ones to look at."""
     rows: dict[str, list[Capture]] = {}
-    sides: Sequence[Side] = SIDES[:1] if len(sources) == 1 else SIDES
+    sides: Sequence[Side] = SIDES[:1] if len(sources) == 1 or settings.scene else SIDES
     for side in sides:
         with suppress(IpdError):
             ((recording,),) = open_streams(split_streams(sources, settings)[:1], [side], settings, settings.box_parts)

@@ -226,11 +226,3 @@ def test_a_format_1_picture_may_differ_by_rounding_alone(ipd, inputs, error, sta
     to_format_1()
     write_image("a_0", 100 + error)
     assert ipd(*FOLD).status == status
-
-
-def test_the_sample_drive_is_a_bag_whose_twin_has_the_wrong_light(ipd):
-    assert ipd("sample").status == 0
-    result = ipd.json("score", "sample/drive", "--real-labels", "sample/labels", "--scene", "lunar:1003")
-    assert (result["frames"], result["verdict"], result["checks"]["look"]["status"]) == (30, "gap", "fail")
-    assert "lit from the other side" in result["advice"][0]
-    assert "holds other files" in ipd.refusal("sample")

@@ -65,17 +65,22 @@ def _matched(studio: Studio, fit: Fit, name: str, masks: Sequence[Array], sigma:
     def excess(root: float | None) -> float:
         return float(np.log(_contrast(pictures(root), masks, sigma) / wanted))
 
+    def likeness(root: float | None) -> float:
+        return float(studio.correlations_of(pictures(root)).mean())
+
     def lines_up(root: float | None) -> bool:
-        return bool(studio.correlations_of(pictures(root)).mean() > studio.correlations_of(pictures(low)).mean())
+        return likeness(root) > likeness(low)
 
     low, high = np.sqrt(studio.ranges[name]).tolist()
     if abs(excess(None)) < TOLERANCE and lines_up(None):
         return {}
     if excess(low) > -TOLERANCE:
-        return {name: low**2} if excess(low) < excess(None) - TOLERANCE else {}
-    if excess(high) < 0:
+        root, is_nearer = low, excess(low) < excess(None) - TOLERANCE
+    elif is_nearer := excess(high) >= 0:
+        root = float(brentq(excess, low, high, xtol=ROOT_TOLERANCE))
+    # Where the scene has the real bumps, grain that differs may be the work of a blur that is yet to be fitted.
+    if not is_nearer or (lines_up(None) and likeness(None) > likeness(root)):
         return {}
-    root = float(brentq(excess, low, high, xtol=ROOT_TOLERANCE))
     # Bumps that only stand in for the real ones make each rock's patch less like its own.
     return {name: round(max(root**2 * (1 if lines_up(root) else STAND_IN), low**2), 3)}
 
