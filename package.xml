@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>ros2_ipd</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Tells whether a simulator's camera can stand in for the real one.</description>
   <maintainer email="maintainers@ros2-ipd.invalid">The ros2_ipd maintainers</maintainer>
   <license>AGPL-3.0-only</license>

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ros2_ipd.tasks import Task
     from ros2_ipd.view import View
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["IpdAccumulator", "IpdError", "Outline", "Task", "View", "pair_boxes", "score"]
 _HOMES = {
     "IpdAccumulator": "stats.accumulator",

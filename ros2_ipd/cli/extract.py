@@ -47,7 +47,8 @@ def run(options: Options) -> int:
         logging.warning(note)
     if detector:
         logging.warning(
-            "Review every pre-label: boxes that the detector drew itself flatter it, and hide the rocks it missed."
+            "The drafts only show where to look. Draw each box anew and add the rocks that they miss: "
+            "the detector's own boxes flatter it, and get no verdict."
         )
     print(f"Wrote {written} frames{' and their poses' if recording.poses else ''} to {options.out}.")
     print(f"Label them, keep their names, and pass the labels to `ipd score` with --{options.side}-labels.")

@@ -1,6 +1,5 @@
 """A data set from a folder of another simulator's high-resolution depth."""
 
-import logging
 from functools import partial
 from pathlib import Path
 
@@ -19,14 +18,11 @@ from ros2_ipd.errors import IpdError
 from ros2_ipd.fingerprint import file_fingerprint, fingerprint
 from ros2_ipd.settings.rendering import FoldSettings
 from ros2_ipd.sources.images import read_image
-from ros2_ipd.text import printable
-
-logger = logging.getLogger(__name__)
 
 
 def fold_folder(folder: Path, out: Path, settings: FoldSettings) -> None:
     """Fold each of `folder`'s depth files that `out` lacks."""
-    found, warnings = find_frames(folder, settings.along_rays), set[str]()
+    found = find_frames(folder, settings.along_rays)
     camera = None
     inputs, file_inputs = {}, {}
     if (folder / CAMERA).exists():
@@ -42,10 +38,11 @@ def fold_folder(folder: Path, out: Path, settings: FoldSettings) -> None:
         if image:
             sources[image_path(name)] = image
         file_inputs |= {path: Input(str(file), file_fingerprint(file)) for path, file in sources.items()}
-        make = partial(_fold, depth, image, camera, settings, warnings)
+        make = partial(_fold, depth, image, camera, settings)
         frames.append(PlannedFrame(name, make, [*sources, CAMERA] if camera else [*sources]))
 
     defaults = {name: field.default for name, field in FoldSettings.model_fields.items()}
+    del defaults["keep_anti_aliased"]  # it changes no bundle
     recipe = Recipe(
         settings.model_dump(include=set(defaults)), {"folder": str(folder)}, inputs, file_inputs, defaults=defaults
     )
@@ -53,14 +50,9 @@ def fold_folder(folder: Path, out: Path, settings: FoldSettings) -> None:
     write_missing_frames(out, frames, "Folding")
 
 
-def _fold(
-    file: Path, image: Path | None, camera: Camera | None, settings: FoldSettings, warned: set[str]
-) -> FrameFiles:
+def _fold(file: Path, image: Path | None, camera: Camera | None, settings: FoldSettings) -> FrameFiles:
     try:
         frame = fold_frame(read_depth(file), read_image(image) if image else None, camera, settings)
     except (IpdError, ValueError, EOFError) as error:
         raise IpdError(f"{file}: {error}") from None
-    if frame.warning and frame.warning not in warned:
-        warned.add(frame.warning)
-        logger.warning(printable(f"{file}: {frame.warning}"))
     return encode_frame(file.stem, frame)

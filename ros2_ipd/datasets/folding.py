@@ -13,8 +13,8 @@ from ros2_ipd.errors import IpdError
 from ros2_ipd.settings.rendering import FoldSettings
 
 ANTI_ALIASED = (
-    "The depth is anti-aliased: at edges it has samples between two surfaces, where nothing is, and the bundles keep "
-    "them as truth. Render it with one sample a pixel and no filter."
+    "The depth is anti-aliased: at edges it has samples between two surfaces, where nothing is, and bundles would keep "
+    "them as truth. Render it with one sample a pixel and no filter. If those surfaces are real, set keep_anti_aliased."
 )
 
 
@@ -22,7 +22,6 @@ class DepthFrame(NamedTuple):
     bundle: DepthBundle
     image: Pixels | None
     camera: Camera | None
-    warning: str = ""
 
 
 def fold_frame(depth: Array, colour: Array | None, camera: Camera | None, settings: FoldSettings) -> DepthFrame:
@@ -40,6 +39,8 @@ def fold_frame(depth: Array, colour: Array | None, camera: Camera | None, settin
         raise IpdError("Distances along rays are turned into depth only for a camera without lens distortion.")
     intrinsics = camera.intrinsics.tolist() if camera and along_rays else None
     metres = in_metres(depth, settings)
+    if not settings.keep_anti_aliased and is_anti_aliased(metres):
+        raise IpdError(ANTI_ALIASED)
     bundle = DepthBundle.from_supersampled(metres, factor, intrinsics)
     if colour is not None:
         if colour.shape[:2] not in (depth.shape, bundle.shape) or colour.dtype != np.uint8:
@@ -47,6 +48,4 @@ def fold_frame(depth: Array, colour: Array | None, camera: Camera | None, settin
                 f"The colour is {colour.shape[:2]} {colour.dtype}, and must be {depth.shape} or {bundle.shape} uint8."
             )
         colour = cv2.resize(colour, bundle.shape[::-1], interpolation=cv2.INTER_AREA)
-    return DepthFrame(
-        bundle, colour, camera.scaled(1 / factor) if camera else None, ANTI_ALIASED if is_anti_aliased(metres) else ""
-    )
+    return DepthFrame(bundle, colour, camera.scaled(1 / factor) if camera else None)

@@ -16,8 +16,8 @@ from ros2_ipd.boxes import Boxes
 from ros2_ipd.errors import FrameError, IpdError
 from ros2_ipd.live.frame_queue import UNDER_WAY
 from ros2_ipd.live.progress import Progress
-from ros2_ipd.run.describe import RECORDED, describe_stream
-from ros2_ipd.run.spec import SimulatorSpec, Spec
+from ros2_ipd.run.describe import describe_recorded, describe_stream
+from ros2_ipd.run.spec import Spec
 from ros2_ipd.scoring.survey import survey_plans
 from ros2_ipd.settings.nodes import PlayerSettings
 from ros2_ipd.settings.scoring import Key, Side
@@ -63,7 +63,7 @@ class Replay:
         self._in_lock_step = "sim" not in settings.replayed
         self.plans = [_plan_for_simulator(settings)] if self._in_lock_step else plan_sources(settings.sources, settings)
         self._surveys = survey_plans(self.plans, settings, strict=False)
-        simulator = None if self._in_lock_step else SimulatorSpec(name=RECORDED)
+        simulator = None if self._in_lock_step else describe_recorded(self.plans)
         self._progress = Progress(
             run_id=uuid.uuid4().hex,
             graph_id=settings.graph_id,

@@ -182,7 +182,7 @@ class LiveScorer:
         self._lost = LostWatch()
         memory = settings.queue_megabytes * 2**20
         self._frames: Synchronizer | LockStep
-        if replay and replay.spec.simulator != SimulatorSpec(name=RECORDED):
+        if replay and not (replay.spec.simulator and replay.spec.simulator.name == RECORDED):
             self._frames = LockStep(settings)
         else:
             self._frames = Synchronizer(settings, round(memory * (1 - SHARE_FOR_WHOLE_FRAMES)), replay is not None)

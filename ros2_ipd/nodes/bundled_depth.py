@@ -108,8 +108,6 @@ class BundledDepth(IpdNode[DepthSettings]):
             )
         colour = decode_image(image[0].decode(image[1]), image[0].name) if image else None
         frame = fold_frame(raw_pixels(message, depth[0].name), colour, camera, settings)
-        if frame.warning:
-            self.warn(frame.warning)
         self._publish(frame, convert.header(convert.stamp_of(message), message.header.frame_id))
 
     def _render(self, camera: Camera) -> None:

@@ -1,11 +1,12 @@
 """The parts of a run's spec, from the things that they describe."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ros2_ipd.detect.detector import Detector
 from ros2_ipd.fingerprint import fingerprint
+from ros2_ipd.run.kept_side import fitted_views
 from ros2_ipd.run.spec import UNPAIRED, Method, SimulatorSpec, Source, Stream, TaskSpec
 from ros2_ipd.scoring.scorer import FrameScorer
 from ros2_ipd.settings.rendering import CameraSettings
@@ -53,6 +54,11 @@ def describe_stream(plan: Plan) -> Stream:
     assert poses
     camera = fingerprint([poses.stamps.tobytes(), poses.values.tobytes(), repr(calibration)])
     return Stream(real=real, sim=Source(name=IN_THE_LOOP, content={"poses and calibration": camera}))
+
+
+def describe_recorded(plans: Sequence[Plan]) -> SimulatorSpec:
+    views = (view for plan in plans for view in fitted_views(plan.files.source("sim")))
+    return SimulatorSpec(name=RECORDED, fitted_to=list(dict.fromkeys(views)))
 
 
 def describe_twin(twin: "Twin", placement: CameraSettings) -> SimulatorSpec:

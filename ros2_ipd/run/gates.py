@@ -10,6 +10,7 @@ from ros2_ipd.stats.checks import Status
 from ros2_ipd.stats.verdict import OF_THE_SCORES, Verdict
 
 MUST_BE_DECIDED: tuple[CheckName, ...] = ("look", "coverage")  # so that starving a check is no way to pass
+LOST_TO_LABELS = 0.08  # of IoU, at the upper end of what people's boxes cost
 NARROW = 0.002  # a range of label error that is no wider settles nothing
 
 
@@ -90,7 +91,20 @@ def _under_one_task(result: Figures, limits: Mapping[str, float]) -> list[str]:
             f"Net of label error the IPD lies between {least:.3f} and {greatest:.3f}, and the limit is "
             f"{limits['ipd']:g}. {result.second_labels_advice}"
         )
+    if "ipd" in limits and (hidden := _hidden_by_labels(result)) > limits["ipd"]:
+        raise undecided(
+            f"Without twins nothing bounds the real labels' error, which could hide a simulator that is too hard by "
+            f"{hidden:.3f}, and the limit is {limits['ipd']:g}. {result.second_labels_advice}"
+        )
     return []
+
+
+def _hidden_by_labels(result: Figures) -> float:
+    """Coarse labels lower the real scores, so equal scores may come from simulated rocks that are harder."""
+    has_twins = result.paired_ipd is not None
+    if has_twins or not result.bias_interval or result.net_ipd is not None or result.kind == "own":
+        return 0.0
+    return LOST_TO_LABELS - result.bias_interval[0]
 
 
 def _on_held_out_frames(result: Result, fitted_frames: int, limits: Mapping[str, float]) -> list[str]:

@@ -1,6 +1,5 @@
 """A simulated side that is rendered as it is scored, from the real frames' poses."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -10,41 +9,16 @@ from ros2_ipd.camera.calibrated import camera_from
 from ros2_ipd.camera.pinhole import Camera
 from ros2_ipd.camera.poses import pose_matrix
 from ros2_ipd.camera.tf import mount_matrix
-from ros2_ipd.errors import IpdError
-from ros2_ipd.files import write_whole
+from ros2_ipd.run.kept_side import KeptSide
 from ros2_ipd.scoring.classes import LABELS, origin_of
 from ros2_ipd.scoring.survey import Survey, survey_plans
 from ros2_ipd.settings.rendering import CameraSettings
 from ros2_ipd.settings.scoring import TwinRunSettings
 from ros2_ipd.simulators.twin import Twin
 from ros2_ipd.sources.capture import BoxLoader, Capture, FramePair, ImageLoader, Message
-from ros2_ipd.sources.images import encode_image
 from ros2_ipd.sources.labels.fitting import fit_to_image
-from ros2_ipd.sources.labels.writing import label_files
 from ros2_ipd.sources.plan import Plan, fit_calibration, plan_real_sides
 from ros2_ipd.view import View
-
-
-class KeptSide:
-    """The rendered frames as a folder that `ipd score` reads. Only the run in `out` that began it may add to it."""
-
-    def __init__(self, folder: Path, out: Path | None, resume: bool) -> None:
-        self._mark, self._owner = folder / ".rendered_for", os.fsencode(out.resolve() if out else "")
-        is_own = resume and out and self._mark.is_file() and self._mark.read_bytes() == self._owner
-        if folder.exists() and any(folder.iterdir()) and not is_own:
-            raise IpdError(f"{folder} is not empty. Choose another --keep-sim.")
-        self._folder, self._listed = folder, folder / "classes.txt"
-        self._classes = self._listed.read_text("utf-8").splitlines() if self._listed.exists() else []
-
-    def write(self, name: str, view: View) -> None:
-        if not self._mark.exists():
-            write_whole(self._mark, self._owner)
-        if new := sorted(set(view.truth.classes.tolist()) - set(self._classes)):
-            self._classes += new
-            write_whole(self._listed, "".join(f"{each}\n" for each in self._classes))
-        write_whole(self._folder / f"images/{name}.png", encode_image(view.image))
-        for path, content in label_files(name, view.truth, view.size, self._classes).items():
-            write_whole(self._folder / path, content)
 
 
 def plan_for_a_twin(

@@ -127,3 +127,4 @@ class FoldSettings(BundleSettings):
         "auto", description="Of the input. auto: floats in m, and uint16 in mm."
     )
     max_depth: float | None = Field(None, gt=0, description="Metres at and beyond which the input shows the sky.")
+    keep_anti_aliased: bool = Field(False, description="Fold depth though its edges look blended.")

@@ -84,6 +84,12 @@ class TwinSettings(_Picture, SceneSettings):
         None, description="An effects.yaml of `ipd tune`, to apply to each rendered image."
     )
 
+    @model_validator(mode="after")
+    def _effects_apply_once(self) -> "TwinSettings":
+        if self.effects_file and getattr(self, "sim_effects", None):
+            raise IpdError("effects_file and sim_effects would both act on each simulated picture. Give one.")
+        return self
+
 
 def read_twin(path: Path) -> Fit:
     """Its scene, and a simulator's file, are named from where it lies."""

@@ -15,6 +15,7 @@ from ros2_ipd.stats.checks.parts import classes, stretches
 from ros2_ipd.stats.checks.scores import rocks, scores
 from ros2_ipd.stats.evidence import Evidence
 from ros2_ipd.stats.gap import distance, measure_gap
+from ros2_ipd.stats.label_doubts import label_doubt
 from ros2_ipd.stats.label_error import (
     FEWEST_SECOND_ROCKS,
     NO_ERRORS,
@@ -24,7 +25,6 @@ from ros2_ipd.stats.label_error import (
     second_label_errors,
     without_copies,
 )
-from ros2_ipd.stats.misplacement import misplacement
 from ros2_ipd.stats.sweep import columns_to_sweep
 from ros2_ipd.stats.tally import Tally
 from ros2_ipd.stats.terms import AtConfidence, Judgement, Terms, advice_of, apply_waiver
@@ -61,7 +61,7 @@ def judge(
         no_labels = Finding(Status.NOT_APPLICABLE, "There are no labels.")
         return Judgement(figures, Verdict.NO_LABELS, no_labels_text(tally), dict.fromkeys(CHECK_NAMES, no_labels), [])
     evidence, widening = Evidence(list(frames), origin), SAMPLE_WIDENING if is_sample else 1.0
-    if doubt := misplacement(evidence.real, evidence.sim):
+    if doubt := label_doubt(evidence.real, evidence.sim):
         tally = replace(tally, doubts=[*tally.doubts, doubt])
     case, errors = Case(tally, evidence, None, None, gate_limit=terms.gate_limit), NO_ERRORS
     if figures.ipd is not None and figures.paired_ipd is not None and len(evidence.pair_frame):

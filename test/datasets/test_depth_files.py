@@ -87,11 +87,13 @@ def test_isaacs_names(ipd, tmp_path, depths, images):
 
 
 @pytest.mark.parametrize("samples", [1, 4])
-def test_anti_aliased_depth_is_said_to_be(ipd, tmp_path, caplog, samples):
+def test_anti_aliased_depth_is_refused(ipd, tmp_path, samples):
     y, x = (np.indices((120 * samples, 160 * samples)) + 0.5) / samples
     fine = np.where(np.hypot(x - 80, y - 60) < 41.3, 3 + x / 500, 9 - y / 100).astype(np.float32)
     saved(tmp_path, "depth/a.npy", cv2.resize(fine, (160, 120), interpolation=cv2.INTER_AREA))
-    assert ipd("fold", "big", "--out", "set").status == 0 and ("anti-aliased" in caplog.text) is (samples > 1)
+    if samples > 1:
+        assert "anti-aliased" in ipd.refusal("fold", "big", "--out", "set") and not list(tmp_path.glob("set/bundles/*"))
+    assert ipd("fold", "big", "--out", "set", *["--keep-anti-aliased"] * (samples > 1)).status == 0
 
 
 def test_a_cropped_exr_and_pictures_that_count_from_one(ipd, tmp_path):

@@ -38,8 +38,11 @@ def sets(tmp_path_factory):
 def test_runs_are_gated_compared_and_reported(ipd, sets, tmp_path):
     for name, status in (("right", 0), ("wrong", 1)):
         assert (
-            ipd("score", sets["real"], sets[name], *WORDS, "--out", tmp_path / name, "--max-ipd", 0.07).status == status
+            ipd("score", sets["real"], sets[name], *WORDS, "--out", tmp_path / name, "--max-ipd", 0.13).status == status
         )
+    outcome = ipd("report", tmp_path / "right", "--max-ipd", 0.07)  # a limit that only second labels can settle
+    assert outcome.status == 2 and "too hard by" in outcome.err and "--label-twice" in outcome.err
+    assert ipd.json("report", tmp_path / "right")["ipd_interval"][1] < 0.07
     right = ipd.json("report", tmp_path / "right")
     assert (right["verdict"], right["paired_ipd"], right["frames"]) == ("within_noise", None, 320) and right[
         "raw_ipd"

@@ -1,4 +1,5 @@
 import json
+import shutil
 import sqlite3
 import tracemalloc
 from dataclasses import replace
@@ -216,6 +217,19 @@ def test_prelabels_come_with_a_warning(ipd, lunar, tmp_path, caplog):
     (task,) = json.loads((tmp_path / "out/label_studio.json").read_text())
     assert len(task["predictions"][0]["result"]) == len(label.read_text().splitlines()) > 5
     assert ZipFile(tmp_path / "out/cvat.zip").read(f"labels/train/{label.name}") == label.read_bytes()
+
+
+@pytest.mark.parametrize("flags", [(), ("--unpaired",)])
+def test_drafts_that_nobody_redrew_get_no_verdict(ipd, lunar, tmp_path, flags):
+    from bagging import image_entry
+
+    real = shutil.copytree(lunar[0], tmp_path / "real")
+    for number, file in enumerate(sorted(real.glob("images/*"))[:6]):
+        bag = write_bag(tmp_path / f"{number}.mcap", [image_entry("/cam", START, cv2.imread(str(file), 0))])
+        assert ipd("extract", bag, "--out", tmp_path / f"{number}", "--prelabel").status == 0
+        shutil.copy(*(tmp_path / f"{number}/labels").iterdir(), real / f"labels/{file.stem}.txt")
+    assert "the detector's own boxes" in ipd.json("score", real, lunar[1], *flags)["withheld_because"]
+    assert ipd("score", real, lunar[1], *flags, "--max-ipd", 1).status == 2
 
 
 def test_memory_does_not_follow_the_length_of_a_bag(ipd, frames, tmp_path):

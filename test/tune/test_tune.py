@@ -95,3 +95,9 @@ def test_effects_that_fail_look_are_not_offered(ipd, tmp_path):
 
 def test_a_twins_settings_are_not_ignored_without_a_scene(ipd, lunar):
     assert "Give --scene too" in ipd.refusal("tune", *lunar, "--simulator", "gazebo")
+
+
+def test_effects_are_not_put_on_a_picture_twice(ipd, lunar):
+    both = ("--effects-file", RELEASED_EFFECTS, "--sim-effects", RELEASED_EFFECTS)
+    for command in ("score", "live"):
+        assert "Give one" in ipd.refusal(command, *[lunar[0]] * (command == "score"), "--scene", "cubes", *both)

@@ -69,7 +69,10 @@ def choose_topic(
     closest = max((_shared_folders(name, near) for name in names), default=0)
     names = [name for name in names if _shared_folders(name, near) == closest]
     if part == "image" and shared and len(fitting) == 1:
-        raise IpdError(f"{source} holds one camera, {listing(fitting)}. Give the other side as a second bag or folder.")
+        raise IpdError(
+            f"{source} holds one camera, {listing(fitting)}. "
+            "Give the other side as a second bag or folder, or a scene to render it from."
+        )
     if len(names) == 1:
         return fitting[names[0]]
     if (fitting and part == "image") or (names and part in ("truth", "detections")):

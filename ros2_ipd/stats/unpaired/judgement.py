@@ -14,7 +14,7 @@ from ros2_ipd.stats.accumulator import STEPS, Summary, interval_around
 from ros2_ipd.stats.breakdown import GROUPS, SIZE_EDGES, GroupFigures
 from ros2_ipd.stats.checks import Finding, Status
 from ros2_ipd.stats.gap import Gap
-from ros2_ipd.stats.misplacement import misplacement
+from ros2_ipd.stats.label_doubts import label_doubt
 from ros2_ipd.stats.sweep import columns_to_sweep
 from ros2_ipd.stats.tally import Tally
 from ros2_ipd.stats.terms import AtConfidence, Judgement, Terms, Unpaired, advice_of, apply_waiver
@@ -50,7 +50,7 @@ def judge_unpaired(tally: Tally, frames: Sequence[ScoredFrame], terms: Terms) ->
         )
         why = f"So far {lacks} labelled rocks."
         return _without_figures(Verdict.TOO_LITTLE_DATA, f"Too little data. {why}", why, Unpaired())
-    if doubt := misplacement(real.rocks, sim.rocks):
+    if doubt := label_doubt(real.rocks, sim.rocks):
         tally = replace(tally, doubts=[*tally.doubts, doubt])
     sets = Sets.of(real, sim)
     figures = _figures(sets, terms)
