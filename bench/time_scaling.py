@@ -25,8 +25,18 @@ def compare(what: str, small: list[object], large: list[object]) -> None:
 
 def run(scratch: Path) -> None:
     bags = [write_bag(scratch / f"{count}.mcap", entries_of(drive(count, 640, 400))) for count in (200, 2000)]
+    runs = [bag.with_suffix("") for bag in bags]
+    scoring = [["score", bag, "--predictions"] for bag in bags]
+    compare("`ipd score --predictions`, a bag of 200 → 2,000 frames", *scoring)
+    compare("… with `--out`", *([*words, "--out", run] for words, run in zip(scoring, runs, strict=True)))
+    compare("… with `--unpaired`", *([*words, "--unpaired"] for words in scoring))
+    compare("… `ipd live --play`", *(["live", "--play", bag, "--predictions"] for bag in bags))
+    compare("… `ipd check`", *(["check", bag, "--predictions", "--out", scratch] for bag in bags))
+    compare("… `ipd report`", *(["report", run] for run in runs))
+    others = [shutil.copytree(run, run.with_suffix(".copy")) for run in runs]
     compare(
-        "`ipd score --predictions`, a bag of 200 → 2,000 frames", *(["score", bag, "--predictions"] for bag in bags)
+        "… `ipd compare --out`",
+        *(["compare", *two, "--out", two[0] / "compared"] for two in zip(runs, others, strict=True)),
     )
 
     folders, image = [], drive(1, *SIZE)[0].sim.image
@@ -52,9 +62,13 @@ def run(scratch: Path) -> None:
         "`ipd render`, 3 frames of 608×384 → 1936×1216",
         *([*render, "lunar:3000", "--width", w, "--height", h, "--out", scratch / f"w{w}"] for w, h in sizes),
     )
+    compare(
+        "… `ipd export --format ply`",
+        *(["export", scratch / f"w{w}", "--format", "ply", "--out", scratch / f"ply{w}"] for w, _ in sizes),
+    )
     for rings in (160, 500):
         trimesh.creation.uv_sphere(count=(rings, rings)).export(scratch / f"{rings}.ply")
     compare(
-        "… of 0.1 → 1 million triangles",
+        "`ipd render` of 0.1 → 1 million triangles",
         *([*render, scratch / f"{rings}.ply", "--out", scratch / f"t{rings}"] for rings in (160, 500)),
     )

@@ -21,7 +21,7 @@ COMMANDS = {
     "compare": "Rank the runs of several simulators.",
     "report": "Write a saved run's report.html.",
     "migrate": "Copy a bag of an earlier release's messages into their present layout.",
-    "tune": "Find the camera effects that close the gap.",
+    "tune": "Fit a twin to photographs, or camera effects to finished pictures.",
     "render": "Write a data set: images, labels and depth bundles.",
     "fold": "Make a data set from another simulator's high-resolution depth.",
     "export": "Write a data set's bundles as NumPy arrays, depth PNGs or point clouds.",

@@ -14,10 +14,11 @@ NEAREST_OF_A_FAR_VIEW = 150.0  # metres: floats that are all larger may be milli
 FAR_PLANE, NEAREST_FAR_PLANE = 99.0, 30.0  # metres; the nearer is suspect only if it is far beyond the rest
 BEYOND_THE_REST, LEAST_SKY = 3.0, 0.005  # a ratio, and a share of the samples
 BUFFER_FROM = 0.9  # nearly all of a perspective depth buffer is between this and 1
-LOOKED_AT = 500  # rows
-STEP, FLAT = 0.15, 0.02  # of the nearer depth: across an edge, and from one sample to the next beside it
-BETWEEN = 0.05  # of the step, that a sample must be from both of its sides
-FEWEST_EDGES, MOST_BLENDED = 10, 0.25
+LOOKED_AT, SEARCHED = 500, 60  # rows, for their values and for their edges
+STEP, FLAT = 0.13, 0.02  # of the farther depth: across an edge, and from one sample to the next beside it
+SHARP = 0.9  # of an edge, that a clean one takes in a single step
+WIDEST_BLEND = 16  # samples; a longer ramp is taken for a surface
+FEWEST_EDGES, MOST_BLENDED = 10, 0.5
 
 
 def in_metres(depth: Array, settings: FoldSettings) -> Floats:
@@ -35,22 +36,32 @@ def in_metres(depth: Array, settings: FoldSettings) -> Floats:
 
 
 def is_anti_aliased(metres: Floats) -> bool:
-    """Whether, where one flat surface gives way to another, a sample between the two is common."""
-    rows = _some_rows(metres)
-    if rows.shape[1] < 5:
-        return False
-    before, left, middle, right, after = np.moveaxis(np.lib.stride_tricks.sliding_window_view(rows, 5, axis=1), 2, 0)
-    with np.errstate(all="ignore"):
-        nearer, share = np.minimum(left, right), (middle - left) / (right - left)
-        flat = (np.abs(before - left) < FLAT * left) & (np.abs(after - right) < FLAT * right)
-        edges = flat & (nearer > 0) & (np.abs(right - left) > STEP * nearer)
-        blended = np.count_nonzero(edges & (share > BETWEEN) & (share < 1 - BETWEEN))
-    clean = (np.count_nonzero(edges) - blended) / 2  # a clean step is in two windows
-    return bool(blended >= FEWEST_EDGES and blended > MOST_BLENDED * (blended + clean))
+    """Whether, where one flat surface gives way to another or to the sky, samples between the two are the rule.
+
+    Ground that runs off to the horizon looks like that along one axis, and a filter along both.
+    """
+    counts = [_blended_edges(_some_rows(lines, SEARCHED)) for lines in (metres, metres.T)]
+    shares = [blended / edges for blended, edges in counts if edges >= FEWEST_EDGES]
+    return min(shares, default=0) > MOST_BLENDED
 
 
-def _some_rows(depth: Array) -> Floats:
-    return np.asarray(depth[:: max(1, len(depth) // LOOKED_AT)], np.float32)
+def _blended_edges(rows: Floats) -> tuple[int, int]:
+    """Their number, and that of all edges."""
+    rows = np.where((rows > 0) & (rows < NO_HIT), rows, 0)
+    steps = np.abs(np.diff(rows))
+    is_steep = steps > FLAT * np.maximum(rows[:, :-1], rows[:, 1:])
+    # Each run of steep steps goes from the sample at its start to the one at its end.
+    row, column = np.nonzero(np.diff(is_steep, prepend=False, append=False))
+    row, start, end = row[::2], column[::2], column[1::2]
+    left, right = rows[row, start], rows[row, end]
+    is_edge = (np.abs(right - left) > STEP * np.maximum(left, right)) & (end - start <= WIDEST_BLEND)
+    row, start, end, height = row[is_edge], start[is_edge], end[is_edge], np.abs(right - left)[is_edge]
+    largest = steps[row[:, None], np.minimum(start[:, None] + np.arange(WIDEST_BLEND), end[:, None] - 1)].max(axis=1)
+    return int(np.count_nonzero(largest < SHARP * height)), len(height)
+
+
+def _some_rows(depth: Array, count: int = LOOKED_AT) -> Floats:
+    return np.asarray(depth[:: max(1, len(depth) // count)], np.float32)
 
 
 def _question(rows: Floats, settings: FoldSettings, guessed_metres: bool) -> None:

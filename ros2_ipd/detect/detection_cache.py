@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -52,9 +51,11 @@ class DetectionCache:
     def _or_go_without(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, sqlite3.Error, diskcache.Timeout) as error:
+        except Exception as error:  # damage to its table of settings shows as any kind of error
             self._store = None
-            logger.warning("Detections are not kept for the next run: %s cannot be used (%r).", FOLDER, error)
+            logger.warning(
+                "Detections are not kept for the next run: %s cannot be used (%r). It is safe to delete.", FOLDER, error
+            )
 
 
 def _checksum(key: bytes, rows: bytes) -> bytes:

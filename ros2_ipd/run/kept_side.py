@@ -24,8 +24,9 @@ class _Fitted(Record):
 
 
 def fitted_views(source: Path) -> list[tuple[str, str]]:
-    """Of a simulated side that was kept. Any other has none."""
-    file = next((folder / FITTED for folder in (source, source.absolute().parent) if (folder / FITTED).is_file()), None)
+    """Of a simulated side that was kept, named by its folder, its images/, or a folder of both sides."""
+    folders = source, source / "sim", source.resolve().parent
+    file = next((folder / FITTED for folder in folders if (folder / FITTED).is_file()), None)
     try:
         return _Fitted.model_validate_json(file.read_bytes()).fitted_to if file else []
     except ValidationError:

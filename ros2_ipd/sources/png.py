@@ -16,6 +16,7 @@ HEADER = struct.Struct(">IIBBBBB")
 CHANNELS = {0: 1, 2: 3, 6: 4}  # by colour type: grey, RGB and RGBA
 TO_BGR = {3: cv2.COLOR_RGB2BGR, 4: cv2.COLOR_RGBA2BGR}
 CHANGES_PIXELS = {b"tRNS", b"eXIf", b"acTL"}  # transparency, a turn, or animation
+CRITICAL = {b"IHDR", b"PLTE", b"IDAT", b"IEND"}  # a reader must not pass over a chunk whose kind has a capital
 NONE, SUB, UP, AVERAGE, PAETH = range(5)  # a row's filter
 
 
@@ -25,6 +26,8 @@ def decode_plain_png(data: bytes) -> Array | None:
         return None
     width, height, bits, colour, *methods = HEADER.unpack_from(chunks[b"IHDR"][0])
     if bits not in (8, 16) or colour not in CHANNELS or any(methods) or chunks.keys() & CHANGES_PIXELS:
+        return None
+    if any(kind[:1].isupper() for kind in chunks.keys() - CRITICAL):
         return None
     channels, pixel_bytes = CHANNELS[colour], CHANNELS[colour] * bits // 8
     size, inflater = height * (1 + width * pixel_bytes), isal_zlib.decompressobj()

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from ros2_ipd.arrays import Array
 from ros2_ipd.boxes import centres_of, paired_iou, sides_of
 from ros2_ipd.table import Rocks
 
 FEWEST_FOUND = 10
 HALF_A_BOX, GIVE_OR_TAKE = 0.5, 0.1
 SAME_BOX = 0.995  # IoU; no person draws a box so near to a detector's
+STORED_TO = 0.02  # pixels, by the decimals of label files
 MOST_DRAFTS = 0.15  # of the real labels, beyond the simulated ones' share; so many raise the mean score by about 0.03
 
 
@@ -17,13 +19,20 @@ def label_doubt(real: Rocks, sim: Rocks) -> str:
 
 def _drafts(real: Rocks, sim: Rocks) -> str:
     """A sentence if real labels are the detector's own boxes. They would excuse a simulator that is too easy."""
-    own, others = (paired_iou(rocks.xyxy, rocks.detection)[rocks.labelled] > SAME_BOX for rocks in (real, sim))
+    own, others = _is_a_draft(real), _is_a_draft(sim)
     if own.sum() < FEWEST_FOUND or own.mean() - others.sum() / max(len(others), 1) <= MOST_DRAFTS:
         return ""
     return (
         f"{own.mean():.0%} of the real labels are the detector's own boxes, as the drafts of --prelabel are, and it "
         "cannot be scored against itself. Draw those boxes anew."
     )
+
+
+def _is_a_draft(rocks: Rocks) -> Array:
+    """For each label, whether it is its detection, as that was found or once rounded to whole pixels."""
+    xyxy, found = rocks.xyxy[rocks.labelled], rocks.detection[rocks.labelled]
+    is_rounded = (np.abs(xyxy - xyxy.round()) < STORED_TO) & (np.abs(xyxy - found) < 0.5 + STORED_TO)
+    return np.asarray((paired_iou(xyxy, found) > SAME_BOX) | is_rounded.all(axis=1))
 
 
 def _misplacement(real: Rocks, sim: Rocks) -> str:

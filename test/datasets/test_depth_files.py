@@ -6,6 +6,9 @@ import OpenEXR
 import pytest
 
 from ros2_ipd.depth import DepthBundle
+from ros2_ipd.depth.given import is_anti_aliased
+from ros2_ipd.render import Camera, optical_pose
+from ros2_ipd.render.scene_file import load_scene
 
 GROUND = np.tile(np.linspace(4, 2, 40, dtype=np.float32)[:, None], 60)
 SKY = np.arange(40)[:, None] < np.full(60, 20)
@@ -86,14 +89,23 @@ def test_isaacs_names(ipd, tmp_path, depths, images):
     assert (cv2.imread(str(tmp_path / "set/images/distance_to_image_plane_0007.png")) == 7).all()
 
 
-@pytest.mark.parametrize("samples", [1, 4])
-def test_anti_aliased_depth_is_refused(ipd, tmp_path, samples):
-    y, x = (np.indices((120 * samples, 160 * samples)) + 0.5) / samples
-    fine = np.where(np.hypot(x - 80, y - 60) < 41.3, 3 + x / 500, 9 - y / 100).astype(np.float32)
-    saved(tmp_path, "depth/a.npy", cv2.resize(fine, (160, 120), interpolation=cv2.INTER_AREA))
-    if samples > 1:
+FILTERS = {
+    "none": lambda fine: fine[::4, ::4],
+    "a box": lambda fine: cv2.resize(fine, (160, 120), interpolation=cv2.INTER_AREA),
+    "a Gaussian": lambda fine: cv2.GaussianBlur(fine, (0, 0), 4)[::4, ::4],
+    "an enlargement": lambda fine: cv2.resize(fine[::20, ::20], (160, 120)),
+}
+
+
+@pytest.mark.parametrize("has_sky", [False, True])
+@pytest.mark.parametrize("name", FILTERS)
+def test_anti_aliased_depth_is_refused(ipd, tmp_path, name, has_sky):
+    y, x = (np.indices((480, 640)) + 0.5) / 4
+    fine = np.where(np.hypot(x - 80, y - 60) < 41.3, 3 + x / 500, 0 if has_sky else 9 - y / 100).astype(np.float32)
+    saved(tmp_path, "depth/a.npy", FILTERS[name](fine))
+    if name != "none":
         assert "anti-aliased" in ipd.refusal("fold", "big", "--out", "set") and not list(tmp_path.glob("set/bundles/*"))
-    assert ipd("fold", "big", "--out", "set", *["--keep-anti-aliased"] * (samples > 1)).status == 0
+    assert ipd("fold", "big", "--out", "set", *["--keep-anti-aliased"] * (name != "none")).status == 0
 
 
 def test_a_cropped_exr_and_pictures_that_count_from_one(ipd, tmp_path):
@@ -104,3 +116,9 @@ def test_a_cropped_exr_and_pictures_that_count_from_one(ipd, tmp_path):
     header = {"type": OpenEXR.scanlineimage, "displayWindow": (np.int32([0, 0]), np.int32([99, 99]))}
     OpenEXR.File(header, {"Z": GROUND}).write(str(tmp_path / "big/depth/depth_3.exr"))
     assert "data window" in ipd.refusal("fold", "big", "--out", "set")
+
+
+@pytest.mark.parametrize("roll", [0, 0.8, 1.5])
+def test_ground_that_runs_off_to_the_horizon_is_not_taken_for_a_filter(roll):
+    camera = Camera.centred(640, 480, 560.0, optical_pose((-3, 0, 0.6), 0.2, 0.1, roll))
+    assert not is_anti_aliased(load_scene("lunar:77").render_bundle(camera, 1).centre())

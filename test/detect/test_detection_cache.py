@@ -45,13 +45,16 @@ def test_the_same_pixels_and_detector_are_detected_once(score, lunar):
         assert score(*flags)[1] == 24
 
 
-@pytest.mark.parametrize("fault", ["no folder", "no database", "a changed entry"])
+@pytest.mark.parametrize("fault", ["no folder", "no database", "a changed entry", "a changed setting"])
 def test_a_broken_cache_changes_no_result(score, fault, caplog):
     table, _ = score()
     if fault == "a changed entry":
         with closing(sqlite3.connect("cache/cache.db")) as database, database:
             for row, value in database.execute("SELECT rowid, value FROM Cache").fetchall():
                 database.execute("UPDATE Cache SET value = ? WHERE rowid = ?", (value[:-40] + bytes(40), row))
+    elif fault == "a changed setting":
+        with closing(sqlite3.connect("cache/cache.db")) as database, database:
+            database.execute("UPDATE Settings SET value = 'none such' WHERE key = 'eviction_policy'")
     else:
         shutil.rmtree("cache")
         file = Path("cache/cache.db" if fault == "no database" else "cache")

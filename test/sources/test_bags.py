@@ -219,15 +219,17 @@ def test_prelabels_come_with_a_warning(ipd, lunar, tmp_path, caplog):
     assert ZipFile(tmp_path / "out/cvat.zip").read(f"labels/train/{label.name}") == label.read_bytes()
 
 
-@pytest.mark.parametrize("flags", [(), ("--unpaired",)])
-def test_drafts_that_nobody_redrew_get_no_verdict(ipd, lunar, tmp_path, flags):
+@pytest.mark.parametrize(("flags", "decimals"), [((), 6), ((), 0), (("--unpaired",), 2)])
+def test_drafts_that_nobody_redrew_get_no_verdict(ipd, lunar, tmp_path, flags, decimals):
     from bagging import image_entry
 
     real = shutil.copytree(lunar[0], tmp_path / "real")
     for number, file in enumerate(sorted(real.glob("images/*"))[:6]):
         bag = write_bag(tmp_path / f"{number}.mcap", [image_entry("/cam", START, cv2.imread(str(file), 0))])
         assert ipd("extract", bag, "--out", tmp_path / f"{number}", "--prelabel").status == 0
-        shutil.copy(*(tmp_path / f"{number}/labels").iterdir(), real / f"labels/{file.stem}.txt")
+        centres, sides = np.hsplit(np.loadtxt(*(tmp_path / f"{number}/labels").iterdir(), ndmin=2)[:, 1:], 2)
+        xyxy = (np.hstack([centres - sides / 2, centres + sides / 2]) * (480, 300, 480, 300)).round(decimals)
+        (real / f"labels/{file.stem}.txt").write_text(yolo_text(xyxy, (480, 300)))
     assert "the detector's own boxes" in ipd.json("score", real, lunar[1], *flags)["withheld_because"]
     assert ipd("score", real, lunar[1], *flags, "--max-ipd", 1).status == 2
 

@@ -91,9 +91,12 @@ def test_the_page_shows_each_step(fitted, browser):
 def test_scoring_marks_the_fitted_frames_under_any_name_and_gates_use_the_others(ipd, fitted, tmp_path):
     visit, out = fitted
     ladder, twin = json.loads((out / "tune.json").read_text()), ("--twin", out / "twin.yaml", *SMALL)
-    result = ipd.json("score", visit, *twin, "--out", tmp_path / "whole", "--keep-sim", tmp_path / "kept")
-    kept = ipd.json("score", visit, tmp_path / "kept", *SMALL)
-    assert kept["fitted_frames"] == 12 and kept["held_out"]["ipd"] == pytest.approx(result["held_out"]["ipd"], abs=1e-4)
+    result = ipd.json("score", visit, *twin, "--out", tmp_path / "whole", "--keep-sim", tmp_path / "sim")
+    (tmp_path / "real").symlink_to(visit), (tmp_path / "linked").symlink_to(tmp_path / "sim/images")
+    for sources in ([visit, tmp_path / "sim"], [visit, tmp_path / "linked"], [tmp_path]):
+        assert ipd.json("score", *sources, *SMALL)["held_out"]["ipd"] == pytest.approx(
+            result["held_out"]["ipd"], abs=1e-4
+        )
     assert (result["frames"], result["fitted_frames"], result["held_out"]["frames"]) == (24, 12, 12)
     assert (
         result["held_out"]["ipd"] == pytest.approx(ladder["after"]["ipd"]) and "fitted to 12" in result["verdict_text"]
