@@ -117,12 +117,13 @@ def widened(xyxy: Floats, times: float) -> Floats:
 def best_match(boxes: Boxes, others: Boxes) -> tuple[Floats, Ints]:
     """Each box's highest IoU with any of `others` in its class, and which one that is; 0 and -1 if none overlaps."""
     best, which = np.zeros(len(boxes)), np.full(len(boxes), -1)
-    if not len(others):
-        return best, which
+    from_the_left = np.argsort(boxes.xyxy[:, 0])
     for start in range(0, len(boxes), ROWS_AT_ONCE):
-        rows = slice(start, start + ROWS_AT_ONCE)
-        table = iou_table(boxes.xyxy[rows], others.xyxy) * (boxes.classes[rows, None] == others.classes)
-        best[rows], which[rows] = table.max(axis=1), table.argmax(axis=1)
+        xyxy = boxes.xyxy[rows := from_the_left[start : start + ROWS_AT_ONCE]]
+        near = np.flatnonzero((others.xyxy[:, 2] > xyxy[0, 0]) & (others.xyxy[:, 0] < xyxy[:, 2].max()))
+        if len(near):
+            table = iou_table(xyxy, others.xyxy[near]) * (boxes.classes[rows, None] == others.classes[near])
+            best[rows], which[rows] = table.max(axis=1), near[table.argmax(axis=1)]
     return best, np.where(best > 0, which, -1)
 
 

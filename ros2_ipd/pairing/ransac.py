@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import linear_sum_assignment
 
 from ros2_ipd.arrays import Floats, Ints
 from ros2_ipd.errors import FrameError
@@ -126,6 +125,8 @@ def _draws(seed: int, count: int) -> Ints:
 
 def _refine(problem: Problem, partner: Ints, sim_plane: ImagePlane) -> _Candidate:
     """Refit and reassign until the matching settles, and return the likeliest on the way."""
+    from scipy.optimize import linear_sum_assignment  # it takes 0.3 s, in which the first frames are detected
+
     noise, best = NOISE_MARGIN, None
     for _ in range(MOST_ROUNDS):
         pair_odds, evidence, new_noise, warp = evaluate(problem, partner, noise)

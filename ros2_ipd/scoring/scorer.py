@@ -34,6 +34,7 @@ from ros2_ipd.tasks.box_iou import box_iou
 from ros2_ipd.view import View
 
 THREADS = WORKERS + 1  # the spare one decodes while another waits for the interpreter, or for its turn in the network
+FRAMES_AHEAD, PIXELS_AHEAD = 16, 2**26  # so that detection goes on while the pairing loads, or meets a crowded frame
 
 
 class FrameScorer:
@@ -58,6 +59,7 @@ class FrameScorer:
     def begin(self, survey: Survey) -> None:
         """Start a stream. What `survey` does not say is learnt from the frames as they come."""
         self._stream, self._peaks = survey.stream, dict(survey.peaks)
+        self._ahead = max(THREADS, min(FRAMES_AHEAD, PIXELS_AHEAD // survey.pixels)) if survey.pixels else THREADS
         self._stated_bits = survey.stated_bits | self.settings.given_bits
         self.bits = choose_bits(self._peaks, self._stated_bits) if len(self._peaks) == len(SIDES) else {}
         """It lacks a side until a frame has shown that."""
@@ -74,7 +76,7 @@ class FrameScorer:
             except IpdError:  # from a simulator, whose earlier frames still count
                 yield from map(outcome_of, pending)
                 raise
-            if len(pending) > THREADS:
+            while pending and (len(pending) > self._ahead or pending[0].done()):
                 yield outcome_of(pending.popleft())
         yield from map(outcome_of, pending)
 

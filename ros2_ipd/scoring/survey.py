@@ -1,5 +1,6 @@
 """What is settled once for a whole recording, so that no result depends on where scoring starts."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -20,6 +21,8 @@ class Survey(BaseModel, frozen=True):
     """Of one stream. It travels with each shard and replay. Live topics start with an empty one."""
 
     stream: int = 0
+    pixels: int = 0
+    """Of a frame's images together."""
     peaks: dict[Side, int | None] = {}
     stated_bits: dict[Side, int] = {}
     outlined: list[str] = []
@@ -67,7 +70,13 @@ def _survey(stream: int, plan: Plan, settings: StreamSettings, strict: bool) -> 
         doubts.append(recorded_clock_doubt(plan, facts["real"].size, facts["sim"].size, settings))
     peaks = {side: sampled.peak for side, sampled in facts.items()}
     return Survey(
-        stream=stream, peaks=peaks, outlined=outlined, classes=classes, doubts=list(filter(None, doubts)), notes=notes
+        stream=stream,
+        pixels=sum(math.prod(sampled.size) for sampled in facts.values()),
+        peaks=peaks,
+        outlined=outlined,
+        classes=classes,
+        doubts=list(filter(None, doubts)),
+        notes=notes,
     )
 
 
