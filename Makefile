@@ -4,6 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 COMPILED := .venv/compiled
 GAZEBO := .gazebo/installed
+LONG_TESTS := test/tune/test_twin_fitting.py test/test_tutorial.py test/simulators/test_gazebo.py test/training
 CONDA ?= $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 
 # .venv has its own ROS, which must not mix with one that the shell has sourced.
@@ -11,13 +12,17 @@ unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH PYTHONPATH RMW_I
 unexport ROS_DISTRO ROS_PYTHON_VERSION ROS_VERSION _ROS_WHEELS_BOOTSTRAP_COMPLETE
 export LD_LIBRARY_PATH := $(shell echo "$$LD_LIBRARY_PATH" | tr : '\n' | grep -v -e /opt/ros/ -e /install/ | paste -sd: -)
 
-.PHONY: demo test lint bench install gazebo
+.PHONY: demo test test-long lint bench install gazebo
 
 demo: install
 	$(BIN)/ipd demo
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(addprefix --ignore ,$(LONG_TESTS))
+
+# A file stays on one worker, so that its fitted twin or trained network is made once.
+test-long: install
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(LONG_TESTS)
 
 lint: install
 	$(BIN)/ruff check .

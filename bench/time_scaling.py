@@ -68,6 +68,7 @@ def run(scratch: Path) -> None:
     )
     for rings in (160, 500):
         trimesh.creation.uv_sphere(count=(rings, rings)).export(scratch / f"{rings}.ply")
+    command(*IPD, *render, scratch / "160.ply", "--out", scratch / "warm")  # compiles what a bare mesh needs
     compare(
         "`ipd render` of 0.1 → 1 million triangles",
         *([*render, scratch / f"{rings}.ply", "--out", scratch / f"t{rings}"] for rings in (160, 500)),

@@ -19,7 +19,6 @@ dds = "FASTRTPS" if os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy") 
 os.environ[f"{dds}_DEFAULT_PROFILES_FILE"] = str(Path(__file__).parents[1] / "config/fastdds_loopback.xml")
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"  # as Humble always does
 os.environ[TRACEBACKS] = "1"
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # idle threads would spin on another worker's core
 stay_offline()
 
 RELEASED = Path(__file__).parent / "released/0.1.0"

@@ -55,6 +55,7 @@ def _blended_edges(rows: Floats) -> tuple[int, int]:
     row, start, end = row[::2], column[::2], column[1::2]
     left, right = rows[row, start], rows[row, end]
     is_edge = (np.abs(right - left) > STEP * np.maximum(left, right)) & (end - start <= WIDEST_BLEND)
+    is_edge &= (start > 0) & (end < steps.shape[1])  # or it may be a slope that goes on beyond the image
     row, start, end, height = row[is_edge], start[is_edge], end[is_edge], np.abs(right - left)[is_edge]
     largest = steps[row[:, None], np.minimum(start[:, None] + np.arange(WIDEST_BLEND), end[:, None] - 1)].max(axis=1)
     return int(np.count_nonzero(largest < SHARP * height)), len(height)

@@ -44,7 +44,7 @@ def test_too_little_memory_is_one_line(tmp_path):
 
 
 def test_so_is_a_fault_that_nobody_foresaw(folders):
-    fault = "ros2_ipd.run.offline.survey_plans = lambda *_: 1 / 0"
+    fault = "ros2_ipd.run.offline.prepare = lambda *_: 1 / 0"
     ran = run_with(fault, "score", *folders, "--predictions")
     assert ran.returncode == 2 and b"ZeroDivisionError" in ran.stderr and len(ran.stderr.splitlines()) == 1
     assert b"Traceback" in run_with(fault, "score", *folders, "--predictions", **{TRACEBACKS: "1"}).stderr
