@@ -6,8 +6,10 @@ import numpy as np
 
 from ros2_ipd.arrays import Floats, Ints
 from ros2_ipd.compiled import compiled
-from ros2_ipd.pairing.consensus import UNPAIRED, Problem
+from ros2_ipd.pairing.assignment import UNPAIRED, PairOdds, odds_of
+from ros2_ipd.pairing.consensus import Problem
 from ros2_ipd.pairing.layout import HEIGHT, WIDTH, X, Y
+from ros2_ipd.pairing.warp import NO_MATCH
 
 LEAST_PAIR_LEAD = 0.4  # log odds of one pair against swapping it
 MINIMAL_PAIRS = 2  # a similarity fits so few exactly
@@ -16,33 +18,30 @@ DUPLICATE_TOLERANCE = 0.15  # of width plus height, for the summed differences i
 
 
 @compiled
-def certain_pairs(problem: Problem, partner: Ints, pair_odds: Floats) -> Ints:
+def certain_pairs(problem: Problem, partner: Ints, odds: PairOdds) -> Ints:
     """(real, sim) rows, without the pairs that could swap with another box at almost no cost."""
     real, sim = problem.real, problem.sim
-    sim_partner = np.full(len(real), UNPAIRED)
+    sim_partner, own_odds = np.full(len(real), UNPAIRED), np.full(len(sim), NO_MATCH)
     for i, j in enumerate(partner):
         if j != UNPAIRED:
-            sim_partner[j] = i
-    pairs, count = np.empty((len(partner), 2), np.int64), 0
+            sim_partner[j], own_odds[i] = i, odds_of(odds, i, j)
+    is_certain, near_tie = own_odds > NO_MATCH, own_odds - LEAST_PAIR_LEAD
     for i, j in enumerate(partner):
-        if j == UNPAIRED:
-            continue
-        ambiguous, near_tie = False, pair_odds[i, j] - LEAST_PAIR_LEAD
-        for other_j, other_i in enumerate(sim_partner):
-            swapped = pair_odds[i, other_j]
+        for entry in range(odds.starts[i], odds.starts[i + 1]):
+            other_j, swapped = odds.real_boxes[entry], odds.log_odds[entry]
+            other_i = sim_partner[other_j]
+            if other_i != UNPAIRED and _same_rock(sim, i, other_i):
+                continue
+            if j == UNPAIRED:  # it might have been the other's partner
+                if other_i != UNPAIRED and swapped > near_tie[other_i]:
+                    is_certain[other_i] = False
+                continue
             if other_i != UNPAIRED:  # it loses its partner, and may take j
-                swapped += max(pair_odds[other_i, j], 0.0) - pair_odds[other_i, other_j]
-            if swapped > near_tie:
-                harmless = _same_rock(real, j, other_j) or (other_i != UNPAIRED and _same_rock(sim, i, other_i))
-                if not harmless:
-                    ambiguous = True
-        for other_i, other_j in enumerate(partner):
-            if other_j == UNPAIRED and pair_odds[other_i, j] > near_tie and not _same_rock(sim, i, other_i):
-                ambiguous = True
-        if not ambiguous:
-            pairs[count, 0], pairs[count, 1] = j, i
-            count += 1
-    return pairs[:count]
+                swapped += max(odds_of(odds, other_i, j), 0.0) - own_odds[other_i]
+            if swapped > near_tie[i] and not _same_rock(real, j, other_j):
+                is_certain[i] = False
+    certain = np.flatnonzero(is_certain)
+    return np.column_stack((partner[certain], certain))
 
 
 def swapped_matchings(problem: Problem, partner: Ints) -> Iterator[Ints]:

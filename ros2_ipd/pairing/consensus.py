@@ -7,20 +7,19 @@ import numpy as np
 
 from ros2_ipd.arrays import Array, Floats, Ints
 from ros2_ipd.compiled import compiled
-from ros2_ipd.pairing.layout import LOG_SIZE, X, Y
+from ros2_ipd.pairing.assignment import UNPAIRED, PairOdds
+from ros2_ipd.pairing.layout import LOG_SIZE, LeftToRight, X, Y
 from ros2_ipd.pairing.warp import (
     NO_MATCH,
     Prediction,
     Warp,
+    in_gate,
     initial_warp,
     log_likelihood_ratio,
     predict,
     residual_of,
     update,
-    within_gate,
 )
-
-UNPAIRED = -1
 
 GROWING_NOISE = 1.4  # times the usual: an early miss costs more than a loose fit
 INLIER_SLACK = 0.5  # log odds by which an inlier may fall short of chance while the map is still loose
@@ -45,6 +44,7 @@ class Problem(NamedTuple):
     """Two images' box tables, and the priors on the map between them."""
 
     real: Floats
+    real_order: LeftToRight
     sim: Floats
     terms: Array
     aspect: float
@@ -73,7 +73,7 @@ def grow(problem: Problem, prior: int, sample: Ints) -> tuple[Ints, float]:
         order = np.argsort((sim[:, X] - sim[origin, X]) ** 2 + (sim[:, Y] - sim[origin, Y]) ** 2)
     else:
         order = np.argsort(-sim[:, LOG_SIZE])
-    score = 0.0
+    score, room = 0.0, np.empty(len(real), np.int64)
     chance = math.log(len(real))  # the ratio that the best of so many boxes reaches by accident
     pairable_share = min(1, len(real) / len(sim))
     for tried, i in enumerate(order):
@@ -83,8 +83,8 @@ def grow(problem: Problem, prior: int, sample: Ints) -> tuple[Ints, float]:
             break
         predicted = predict(warp, terms, sim, i)
         best_box, best, second = UNPAIRED, NO_MATCH, NO_MATCH
-        for j in range(len(real)):
-            if taken[j] or not within_gate(predicted, real, j, GROWING_NOISE):
+        for j in in_gate(predicted, problem.real_order, GROWING_NOISE, room):
+            if taken[j]:
                 continue
             ratio = log_likelihood_ratio(warp, predicted, sim, i, real, j, GROWING_NOISE)
             if ratio > best:
@@ -131,10 +131,10 @@ def _log_chance_of_labels(paired: int, unpaired: int) -> float:
 
 
 @compiled
-def evaluate(problem: Problem, partner: Ints, noise: float) -> tuple[Floats, float, float, Warp]:
+def evaluate(problem: Problem, partner: Ints, noise: float) -> tuple[PairOdds, float, float, Warp]:
     """Judge a matching under the prior that suits it best.
 
-    Returns the log odds for each (sim, real) pair, with each box's own pair left out of the fit;
+    Returns the log odds of the likely pairs, with each box's own pair left out of the fit;
     the matching's log odds; a better estimate of `noise`; and the map.
     """
     real, sim, terms = problem.real, problem.sim, problem.terms
@@ -147,7 +147,8 @@ def evaluate(problem: Problem, partner: Ints, noise: float) -> tuple[Floats, flo
             if other_log_odds > log_odds:
                 warp, log_odds, variances = other_warp, other_log_odds, other_variances
     base_log_odds = math.log((paired + 1) / (len(sim) - paired + 1) / (len(real) - paired + 1))
-    pair_odds, squared_noise = np.full((len(sim), len(real)), NO_MATCH), 0.0
+    starts, room, squared_noise = np.zeros(len(sim) + 1, np.int64), np.empty(len(real), np.int64), 0.0
+    real_boxes, pair_odds, count = np.empty(len(real), np.int64), np.empty(len(real)), 0
     for i in range(len(sim)):
         predicted = predict(warp, terms, sim, i)
         if partner[i] != UNPAIRED:
@@ -155,11 +156,17 @@ def evaluate(problem: Problem, partner: Ints, noise: float) -> tuple[Floats, flo
             predicted = _leave_out(predicted, residual, variances[i])
             squared_residual = abs(residual) ** 2 * (1 + predicted.variance / variances[i])
             squared_noise += min(squared_residual / usual_variance / 2, MAX_NOISE_SHARE * noise**2)
-        for j in range(len(real)):
-            if within_gate(predicted, real, j, noise):
-                pair_odds[i, j] = log_likelihood_ratio(warp, predicted, sim, i, real, j, noise) + base_log_odds
+        if count + len(real) > len(pair_odds):  # twice the space
+            real_boxes, pair_odds = np.concatenate((real_boxes, real_boxes)), np.concatenate((pair_odds, pair_odds))
+        for j in in_gate(predicted, problem.real_order, noise, room):
+            ratio = log_likelihood_ratio(warp, predicted, sim, i, real, j, noise)
+            if ratio > NO_MATCH:
+                real_boxes[count], pair_odds[count] = j, ratio + base_log_odds
+                count += 1
+        starts[i + 1] = count
+    odds = PairOdds(starts, real_boxes[:count], pair_odds[:count], len(real))
     estimate = math.sqrt((squared_noise + USUAL_NOISE_WEIGHT) / (paired + USUAL_NOISE_WEIGHT))
-    return pair_odds, log_odds, max(LEAST_NOISE, NOISE_MARGIN * estimate), warp
+    return odds, log_odds, max(LEAST_NOISE, NOISE_MARGIN * estimate), warp
 
 
 @compiled
@@ -169,16 +176,3 @@ def _leave_out(predicted: Prediction, residual: complex, measurement_variance: f
     variance = predicted.variance / max(1 - leverage, LEAST_FREEDOM)
     centre = predicted.centre - residual * variance / measurement_variance
     return Prediction(centre, variance, predicted.width, predicted.height, predicted.log_size, predicted.log_aspect)
-
-
-@compiled
-def reassign(partner: Ints, pair_odds: Floats, sim_boxes: Ints, real_boxes: Ints) -> tuple[Ints, int]:
-    """The matching of those assigned pairs that beat chance, and how many boxes changed partner."""
-    assigned, changed = np.full(len(partner), UNPAIRED), 0
-    for pair, i in enumerate(sim_boxes):
-        if pair_odds[i, real_boxes[pair]] > 0:
-            assigned[i] = real_boxes[pair]
-    for i, j in enumerate(partner):
-        if assigned[i] != j:
-            changed += 1
-    return assigned, changed

@@ -4,7 +4,8 @@ import numpy as np
 
 from ros2_ipd.arrays import Floats, Ints
 from ros2_ipd.compiled import compiled
-from ros2_ipd.pairing.consensus import UNPAIRED, Problem, grow
+from ros2_ipd.pairing.assignment import UNPAIRED
+from ros2_ipd.pairing.consensus import Problem, grow
 from ros2_ipd.pairing.samples import best_samples
 
 GROWN_PER_DRAW = 2  # samples

@@ -1,6 +1,7 @@
 """One image's boxes as the table that the search reads."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,9 +23,19 @@ DEGREES_OF_FREEDOM = 6  # of Student's t, whose heavy tails allow for outliers a
 _TAIL_POWER = DEGREES_OF_FREEDOM // 2 + 1  # a whole number is quicker to raise to, so keep the degrees even
 
 
+class LeftToRight(NamedTuple):
+    """A table's boxes and their centres, in the order of x. Those near a place are then one short run."""
+
+    boxes: Ints
+    x: Floats
+    y: Floats
+
+
 @compiled
-def lay_out(xyxy: Floats, classes: Ints, width: float, height: float, aspect: float) -> tuple[Floats, Ints]:
-    """The table of an image drawn `aspect` widths high, and each box's neighbours, nearest first."""
+def lay_out(
+    xyxy: Floats, classes: Ints, width: float, height: float, aspect: float
+) -> tuple[Floats, LeftToRight, Ints]:
+    """The table of an image drawn `aspect` widths high, its order, and each box's neighbours, nearest first."""
     table = np.zeros((len(xyxy), COLUMNS))
     for box in range(len(xyxy)):
         x0, y0, x1, y1 = xyxy[box, 0] / width, xyxy[box, 1] / height, xyxy[box, 2] / width, xyxy[box, 3] / height
@@ -35,9 +46,11 @@ def lay_out(xyxy: Floats, classes: Ints, width: float, height: float, aspect: fl
         table[box, CLASS] = classes[box]
         table[box, LOG_SIZE] = math.log(box_width * box_height) / 2
         table[box, LOG_ASPECT] = math.log(box_width / box_height)
-    neighbours = _nearest(table)
+    boxes = np.argsort(table[:, X])
+    order = LeftToRight(boxes, table[boxes, X], table[boxes, Y])
+    neighbours = _nearest(order)
     _add_chance(table, neighbours, aspect)
-    return table, neighbours
+    return table, order, neighbours
 
 
 @compiled
@@ -50,23 +63,30 @@ def _cut(near_edge: float, far_edge: float) -> int:
 
 
 @compiled
-def _nearest(table: Floats) -> Ints:
-    """Each box's neighbours, by insertion into a short sorted list."""
-    count = min(NEIGHBOURS, len(table) - 1)
-    neighbours, distances = np.zeros((len(table), count), np.int64), np.empty(count)
+def _nearest(order: LeftToRight) -> Ints:
+    """Each box's neighbours, by insertion into a short sorted list, looking left and right while one may be nearer."""
+    boxes, x, y = order
+    count = min(NEIGHBOURS, len(boxes) - 1)
+    neighbours, distances = np.zeros((len(boxes), count), np.int64), np.empty(count)
     if count == 0:
         return neighbours
-    for box in range(len(table)):
+    for own, box in enumerate(boxes):
         distances[:] = np.inf
-        for other in range(len(table)):
-            distance = (table[box, X] - table[other, X]) ** 2 + (table[box, Y] - table[other, Y]) ** 2
-            if other == box or distance >= distances[-1]:
-                continue
-            rank = count - 1
-            while rank > 0 and distances[rank - 1] > distance:
-                distances[rank], neighbours[box, rank] = distances[rank - 1], neighbours[box, rank - 1]
-                rank -= 1
-            distances[rank], neighbours[box, rank] = distance, other
+        for step in range(1, len(boxes)):
+            looked = False
+            for other in (own - step, own + step):
+                if not 0 <= other < len(boxes) or (x[own] - x[other]) ** 2 >= distances[-1]:
+                    continue
+                looked, distance = True, (x[own] - x[other]) ** 2 + (y[own] - y[other]) ** 2
+                if distance >= distances[-1]:
+                    continue
+                rank = count - 1
+                while rank > 0 and distances[rank - 1] > distance:
+                    distances[rank], neighbours[box, rank] = distances[rank - 1], neighbours[box, rank - 1]
+                    rank -= 1
+                distances[rank], neighbours[box, rank] = distance, boxes[other]
+            if not looked:
+                break
     return neighbours
 
 

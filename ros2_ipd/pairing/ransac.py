@@ -11,7 +11,8 @@ from ros2_ipd.arrays import Floats, Ints
 from ros2_ipd.errors import FrameError
 from ros2_ipd.limits import MAX_BOXES
 from ros2_ipd.pairing.ambiguity import certain_pairs, contradicts, swapped_matchings
-from ros2_ipd.pairing.consensus import NOISE_MARGIN, Problem, evaluate, reassign
+from ros2_ipd.pairing.assignment import PairOdds, best_matching
+from ros2_ipd.pairing.consensus import NOISE_MARGIN, Problem, evaluate
 from ros2_ipd.pairing.hypotheses import best_hypotheses
 from ros2_ipd.pairing.layout import lay_out
 from ros2_ipd.pairing.outcome import Pairing
@@ -35,7 +36,7 @@ SETTLED_NOISE = 0.25  # and the noise moves by less than this share
 class _Candidate(NamedTuple):
     evidence: float
     partner: Ints
-    pair_odds: Floats
+    pair_odds: PairOdds
     warp: Warp
     problem: Problem
     sim_plane: ImagePlane
@@ -64,17 +65,17 @@ def pair_boxes(
     real_classes, sim_classes = _numbered(real_classes, sim_classes, len(real), len(sim))
     real_order, sim_order = np.lexsort((real_classes, *real.T)), np.lexsort((sim_classes, *sim.T))
     real_plane = ImagePlane.with_square_pixels(image_size)
-    real_table, real_near = lay_out(real[real_order], real_classes[real_order], *real_plane)
+    real_table, left_to_right, real_near = lay_out(real[real_order], real_classes[real_order], *real_plane)
 
     candidates = []
     # An image of another shape is either a crop of the same view or a stretched copy of it.
     cropped = ImagePlane.with_square_pixels(sim_image_size or image_size)
     stretched = cropped._replace(aspect=real_plane.aspect)
     for sim_plane in sorted({cropped, stretched}):
-        sim_table, sim_near = lay_out(sim[sim_order], sim_classes[sim_order], *sim_plane)
+        sim_table, _, sim_near = lay_out(sim[sim_order], sim_classes[sim_order], *sim_plane)
         terms = terms_at(sim_table, sim_plane.aspect, min(len(real), len(sim)))
         priors = WITHOUT_HISTORY if prior is None else with_history(to_coefficients(prior, real_plane, sim_plane))
-        problem = Problem(real_table, sim_table, terms, real_plane.aspect, *priors)
+        problem = Problem(real_table, left_to_right, sim_table, terms, real_plane.aspect, *priors)
         for partner in best_hypotheses(problem, real_near, sim_near, _draws(seed, len(sim))):
             candidates.append(_refine(problem, partner, sim_plane))
 
@@ -125,8 +126,6 @@ def _draws(seed: int, count: int) -> Ints:
 
 def _refine(problem: Problem, partner: Ints, sim_plane: ImagePlane) -> _Candidate:
     """Refit and reassign until the matching settles, and return the likeliest on the way."""
-    from scipy.optimize import linear_sum_assignment  # it takes 0.3 s, in which the first frames are detected
-
     noise, best = NOISE_MARGIN, None
     for _ in range(MOST_ROUNDS):
         pair_odds, evidence, new_noise, warp = evaluate(problem, partner, noise)
@@ -134,8 +133,8 @@ def _refine(problem: Problem, partner: Ints, sim_plane: ImagePlane) -> _Candidat
             best = _Candidate(evidence, partner, pair_odds, warp, problem, sim_plane)
         if evidence < HOPELESS:
             break
-        sim_boxes, real_boxes = linear_sum_assignment(np.maximum(pair_odds, 0), maximize=True)
-        partner, changed = reassign(partner, pair_odds, sim_boxes, real_boxes)
+        previous, partner = partner, best_matching(pair_odds)
+        changed = np.count_nonzero(partner != previous)
         if changed <= len(partner) // BOXES_PER_CHANGE and abs(new_noise / noise - 1) < SETTLED_NOISE:
             break
         noise = new_noise

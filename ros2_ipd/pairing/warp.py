@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ros2_ipd.arrays import Array, Floats
+from ros2_ipd.arrays import Array, Floats, Ints
 from ros2_ipd.compiled import compiled
 from ros2_ipd.pairing.layout import (
     CLASS,
@@ -23,6 +23,7 @@ from ros2_ipd.pairing.layout import (
     PLACE,
     SHAPE,
     WIDTH,
+    LeftToRight,
     X,
     Y,
     log_density,
@@ -149,11 +150,16 @@ def is_whole(table: Floats, box: int) -> bool:
 
 
 @compiled
-def within_gate(predicted: Prediction, real: Floats, j: int, noise: float) -> bool:
-    """A quick test that rules out most boxes before `log_likelihood_ratio` looks closely."""
-    squared_distance = (real[j, X] - predicted.centre.real) ** 2 + (real[j, Y] - predicted.centre.imag) ** 2
-    squared_extent = (predicted.width + predicted.height) ** 2
-    return bool(squared_distance < squared_extent + GATE * (predicted.variance + (noise * PLACE_NOISE) ** 2))
+def in_gate(predicted: Prediction, real: LeftToRight, noise: float, room: Ints) -> Ints:
+    """The few real boxes that are near enough for `log_likelihood_ratio` to look at. They are written into `room`."""
+    x, y, count = predicted.centre.real, predicted.centre.imag, 0
+    squared_reach = (predicted.width + predicted.height) ** 2 + GATE * (predicted.variance + (noise * PLACE_NOISE) ** 2)
+    reach = math.sqrt(squared_reach)
+    for rank in range(np.searchsorted(real.x, x - reach), np.searchsorted(real.x, x + reach)):
+        if (real.x[rank] - x) ** 2 + (real.y[rank] - y) ** 2 < squared_reach:
+            room[count] = real.boxes[rank]
+            count += 1
+    return room[:count]
 
 
 @compiled

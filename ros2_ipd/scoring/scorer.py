@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from importlib import import_module
 
 import cv2
 import numpy as np
@@ -104,6 +105,7 @@ class FrameScorer:
     def warm_up(self) -> None:
         """Load the compiled code now, so that the first live frame need not wait for it."""
         _load_compiled_code(self.settings.pair_by)
+        import_module("scipy.optimize")  # for the first frame in which boxes contend for a partner
         for detector in filter(None, self.panel.detectors):
             detector(np.zeros((48, 64), np.uint8))
 
