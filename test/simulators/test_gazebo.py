@@ -7,7 +7,9 @@ import sys
 import time
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
+import cv2
 import numpy as np
 import psutil
 import pytest
@@ -20,6 +22,7 @@ from ros2_ipd.depth import DepthBundle
 from ros2_ipd.render import Camera, optical_pose
 from ros2_ipd.settings.twin import TwinSettings
 from ros2_ipd.simulators.built_in import BuiltInSimulator
+from ros2_ipd.simulators.gazebo.world_file import WorldFile
 from ros2_ipd.simulators.twin import Twin
 
 pytestmark = pytest.mark.usefixtures("gazebo")
@@ -135,6 +138,19 @@ def test_rocks_are_found_inside_included_models_whatever_labels_and_plugins_thos
     (tmp_path / "models/Stone/a.sdf").write_text(f"<sdf version='1.9'>{box_model('rock', '9 4 0')}</sdf>")
     with twin_of(world) as changed:
         assert changed.scene_content != twin.scene_content
+
+
+def test_a_world_changes_with_a_texture_that_only_its_mesh_names(tmp_path):
+    (tmp_path / "hill.obj").write_text(
+        "mtllib paints.mtl\nusemtl a\nv 0 0 0\nv 0 1 0\nv 0 0 1\nvt 0 0\nf 1/1 2/1 3/1\n"
+    )
+    (tmp_path / "paints.mtl").write_text("newmtl a\nmap_Kd dust.png\n")
+    hill = box_model("hill", "20 0 0").replace("<box><size>0.002 1 1</size></box>", "<mesh><uri>hill.obj</uri></mesh>")
+    world, contents = write_world(tmp_path, hill), []
+    for grey in (50, 50, 200):
+        cv2.imwrite(str(tmp_path / "dust.png"), np.full((4, 4), grey, np.uint8))
+        contents.append(WorldFile(Path(world)).fingerprint)
+    assert contents[0] == contents[1] != contents[2]
 
 
 def test_more_rocks_than_gazebo_has_labels_are_told_apart(tmp_path):

@@ -4,6 +4,7 @@ import copy
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from glob import escape
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -12,6 +13,7 @@ from xml.parsers import expat
 
 from ros2_ipd.errors import IpdError
 from ros2_ipd.fingerprint import file_fingerprint, fingerprint
+from ros2_ipd.render.mesh_files import mesh_fingerprint
 from ros2_ipd.simulators.gazebo.sdf import remove
 
 LARGEST_FILE = 2**28  # bytes
@@ -30,7 +32,13 @@ class WorldFile:
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint(file_fingerprint(file) for file in self._files if file.is_file())
+        return fingerprint(self._contents())
+
+    def _contents(self) -> Iterator[str]:
+        yield from (file_fingerprint(file) for file in self._files if file.is_file())
+        for mesh in dict.fromkeys(uri.text or "" for uri in self.document.iterfind(".//visual//mesh/uri")):
+            with suppress(IpdError):  # Gazebo reads more kinds of mesh, and judges them itself
+                yield mesh_fingerprint(Path(mesh))  # with the textures that only it names
 
     def _read(self, file: Path, depth: int) -> Element:
         if not depth:
