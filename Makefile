@@ -1,5 +1,5 @@
 # `make demo` and `make test` work in a fresh clone. Both create .venv when it is missing.
-PYTHON ?= python3
+PYTHON ?= $(or $(shell command -v python$(file <.python-version)),python3)
 BIN := .venv/bin
 INSTALLED := .venv/installed
 COMPILED := .venv/compiled
@@ -35,6 +35,7 @@ bench: install
 gazebo: install $(GAZEBO)
 	PATH="$(CURDIR)/.gazebo/bin:$$PATH" $(BIN)/ipd demo --simulator gazebo
 
+# Gazebo's bindings run in a process of their own, on the Python that they are built for.
 $(GAZEBO):
 	@test -n "$(CONDA)" || { echo "Gazebo comes from conda-forge. Install micromamba, mamba or conda first."; exit 2; }
 	$(CONDA) create --yes --prefix "$(CURDIR)/.gazebo" --override-channels --channel conda-forge \

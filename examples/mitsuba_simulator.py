@@ -52,16 +52,11 @@ class PathTracer:
 
 
 def shape_of(number, mesh, albedo):
-    properties = mi.Properties()
+    faces, positions = mesh.faces.astype(np.uint32), mesh.vertices.astype(np.float32)
+    shape = mi.Mesh(str(number), faces, positions, face_normals=not mesh.surface.smooth)
     diffuse = {"type": "diffuse", "reflectance": {"type": "rgb", "value": albedo.tolist()}}
-    properties["bsdf"] = mi.load_dict({"type": "twosided", "material": diffuse})
-    shape = mi.Mesh(
-        str(number), len(mesh.vertices), len(mesh.faces), properties, has_vertex_normals=mesh.surface.smooth
-    )
+    shape.set_bsdf(mi.load_dict({"type": "twosided", "material": diffuse}))
     shape.set_id(str(number))
-    buffers = mi.traverse(shape)
-    buffers["vertex_positions"], buffers["faces"] = mesh.vertices.ravel(), mesh.faces.astype(np.uint32).ravel()
-    buffers.update()
     return shape
 
 

@@ -237,7 +237,7 @@ def test_drafts_that_nobody_redrew_get_no_verdict(ipd, lunar, tmp_path, flags, d
 def test_memory_does_not_follow_the_length_of_a_bag(ipd, frames, tmp_path):
     large = [frame.changed(side, image=np.zeros((480, 640), np.uint8)) for frame in frames for side in ["real"]]
     peaks = []
-    for count in (12, 24, 240):
+    for count in (12, 60, 600):  # the first loads the code, and the second is long enough to fill the queue
         drive = [replace(large[index % 12], stamp=START + index * STEP) for index in range(count)]
         bag = write_bag(tmp_path / f"{count}.mcap", entries_of(drive))
         tracemalloc.start()

@@ -29,7 +29,7 @@ class _Yard:
         x, y = spot
         vertices = Rotation.from_euler("yz", [tilt, yaw]).apply(np.array(shape.vertices))
         vertices += (x, y, self.ground.height(x, y) + lift)
-        bump, mottle = self.rng.choice([0, 0.1, 0.3]), self.rng.uniform(0, 0.15)
+        bump, mottle = float(self.rng.choice([0, 0.1, 0.3])), self.rng.uniform(0, 0.15)
         surface = Surface((albedo,) * 3, texture=self.texture, texel=TEXEL, bump=bump, mottle=mottle)
         self.meshes.append(Mesh(vertices, np.array(shape.faces), surface))
 
@@ -74,4 +74,4 @@ def _add_equipment(rng: np.random.Generator, yard: _Yard) -> None:
     pole = creation.cylinder(rng.uniform(0.005, 0.03), rng.uniform(0.5, 2.5), sections=8)
     shape = [crate, drum, pole][rng.integers(3)]
     spot, yaw = rng.uniform(-4, 4, 2), rng.uniform(0, 6)
-    yard.place(shape, spot, size / 3, yaw, albedo=log_uniform(rng, 0.04, 0.9), tilt=rng.choice([0, 0, 1.5]))
+    yard.place(shape, spot, size / 3, yaw, albedo=log_uniform(rng, 0.04, 0.9), tilt=float(rng.choice([0, 0, 1.5])))

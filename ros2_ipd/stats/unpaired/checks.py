@@ -81,7 +81,7 @@ def coverage(case: Case, loosened: float) -> Finding:
             words = f"The simulated set covers {count - missing:.0f} of the {count} real rocks {kind}."
             shortfalls.append(
                 paired_coverage.Shortfall(
-                    f"missing {kind}", missing / count, LEFT_OUT, words, count >= FEWEST_OF_A_KIND
+                    f"missing {kind}", missing / count, LEFT_OUT, words, bool(count >= FEWEST_OF_A_KIND)
                 )
             )
     return paired_coverage.worst_of(shortfalls, loosened, text)
