@@ -18,7 +18,7 @@ from yards import CAMERA, jumping, write_yard  # noqa: E402
 
 from ros2_ipd.settings.twin import read_twin  # noqa: E402
 
-SEEDS, GAZEBO_SEEDS = range(100, 103), range(100, 102)
+SEEDS = range(102, 105)
 FRAMES = 40
 
 
@@ -61,7 +61,7 @@ def path_traced(scratch: Path) -> None:
             scene, lambda camera, own=(position, angles): mounted(camera, *own), simulator=PATH_TRACER, **sun, **sensor
         )
         visit = reality.visit(scratch / str(seed), jumping(FRAMES, CAMERA.scaled(1.5)))
-        for simulator in ["builtin"] + ["gazebo"] * (seed in GAZEBO_SEEDS):
+        for simulator in ("builtin", "gazebo"):
             ladder, seconds = tuned(visit, "--scene", scene, "--simulator", simulator, out=scratch / "out")
             fit, old, new = read_twin(scratch / "out/twin.yaml"), ladder["before"]["ipd"], ladder["after"]["ipd"]
             metres, degrees = (

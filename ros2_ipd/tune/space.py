@@ -37,6 +37,8 @@ class Space(NamedTuple):
     width: int
     automatic: Effects
     """Auto-exposure and white balance, as they would be with no gamma. The axis of exposure moves the first."""
+    lens: Effects | None = None
+    """If it is known, the corners stay as dark as under its vignetting and gamma."""
 
     def effects_at(self, point: Floats) -> Effects:
         steps = np.clip(point, LOWEST, HIGHEST)
@@ -44,6 +46,8 @@ class Space(NamedTuple):
         values |= {name: count * STEPS[name] for name, count in zip(NAMES, steps, strict=True)}
         values["exposure"], values["gamma"] = np.exp(values["exposure"]), np.exp(values["gamma"])
         values["blur"] *= self.width
+        if self.lens:
+            values["vignetting"] = 1 - (1 - self.lens.vignetting) ** (values["gamma"] / self.lens.gamma)
         for name in ("red_gain", "blue_gain", "auto_exposure"):
             values[name] **= values["gamma"]
         if self.automatic.auto_exposure:

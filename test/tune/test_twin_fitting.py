@@ -188,7 +188,8 @@ def test_the_mount_and_the_sun_of_a_path_tracer_are_recovered(ipd, scene, tmp_pa
     assert np.linalg.norm(np.subtract(twin["camera"]["position"], POSITION)) < 0.01
     assert np.linalg.norm(np.subtract(twin["camera"]["rpy_degrees"], ANGLES)) < 0.2
     assert degrees_between([twin[name] for name in SUN], SUN.values()) < 3
-    assert simulator == "gazebo" or ladder["after"]["ipd"] < 0.3 * ladder["before"]["ipd"]
+    assert twin.get("blur") == pytest.approx(1.2, abs=0.5) and twin.get("vignetting", 0) < 0.15
+    assert ladder["after"]["ipd"] < (0.5 if simulator == "gazebo" else 0.3) * ladder["before"]["ipd"]
 
 
 def test_a_polar_photograph_from_its_published_camera_and_a_folder_of_meshes(ipd, polar, tmp_path):

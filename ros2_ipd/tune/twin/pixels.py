@@ -39,9 +39,11 @@ class Found(NamedTuple):
     kept: list[str]
 
 
-def fit_pixels(studio: Studio, placed: Fit, turns: Sequence[str] = TURNS, full_size: bool = True) -> dict[str, Found]:
+def fit_pixels(
+    studio: Studio, placed: Fit, turns: Sequence[str] = TURNS, full_size: bool = True, lens: Effects | None = None
+) -> dict[str, Found]:
     """By part, for those that the simulator has."""
-    parts, start = _parts(studio, placed), metered(studio, placed)
+    parts, start = _parts(studio, placed, lens), metered(studio, placed)
     found: dict[str, Values] = {name: {} for name in parts}
     for number, name in enumerate(tqdm(turns, "Fitting", unit="step", disable=None, leave=False)):
         if name not in parts:
@@ -59,7 +61,7 @@ def fit_pixels(studio: Studio, placed: Fit, turns: Sequence[str] = TURNS, full_s
     return {name: Found(found[name], [key for key in parts[name].names if key not in found[name]]) for name in parts}
 
 
-def _parts(studio: Studio, placed: Fit) -> dict[str, Part]:
+def _parts(studio: Studio, placed: Fit, lens: Effects | None) -> dict[str, Part]:
     parts = {
         "place": Part([*SUN_PLACE, "bounce"], fit_place, FOR_LIGHT),
         "ambient": Part(["ambient"], fit_ambient, FOR_LIGHT),
@@ -72,4 +74,4 @@ def _parts(studio: Studio, placed: Fit) -> dict[str, Part]:
     exposed = {name: [key for key in part.names if key in studio.ranges] for name, part in parts.items()}
     parts = {name: parts[name]._replace(names=names) for name, names in exposed.items() if names}
     effects = [name for name in Effects.model_fields if studio.twin.settings.colour or name not in OF_COLOUR]
-    return parts | {"sensor": Part(effects, partial(fit_sensor, everything=studio), FOR_GRAIN)}
+    return parts | {"sensor": Part(effects, partial(fit_sensor, everything=studio, lens=lens), FOR_GRAIN)}

@@ -36,13 +36,18 @@ def metered(studio: Studio, fit: Fit, quantile: float | None = None, level: floa
     return fit
 
 
-def fit_sensor(studio: Studio, fit: Fit, before: Values, everything: Studio) -> Values:
-    """Effects are tried on one plain picture of each photograph. `everything` shows what the camera sets itself."""
-    plain = metered(studio, fit.changed(**Effects().model_dump()), HIGHLIGHTS, HEADROOM)
+def fit_sensor(studio: Studio, fit: Fit, before: Values, everything: Studio, lens: Effects | None) -> Values:
+    """Effects are tried on one plain picture of each photograph. `everything` shows what the camera sets itself.
+
+    A `lens` has been found with another simulator. Its vignetting is kept, and its blur can only grow.
+    """
+    least_blur = lens.blur if lens else 0.0
+    plain = metered(studio, fit.changed(**Effects(blur=least_blur).model_dump()), HIGHLIGHTS, HEADROOM)
     studio = studio.where_alike(metered(studio, fit.changed(**before)))
     space = Space(
         studio.setups[0].camera.width,
         automatic_effects(everything.photographs, everything.pictures(plain)),
+        lens,
     )
     pictures = [
         Pictures(setup.real, picture, setup.camera.stamp, setup.around)
@@ -50,6 +55,7 @@ def fit_sensor(studio: Studio, fit: Fit, before: Values, everything: Studio) -> 
     ]
     found = space.effects_at(first_guess(pictures, space)).model_dump()
     found["exposure"] = 1.0 if found["auto_exposure"] else round(found["exposure"] * studio.given(plain, "exposure"), 4)
+    found["blur"] = float(np.hypot(found["blur"], least_blur * studio.setups[0].scale))
     found |= {name: min(round(found[name] / studio.setups[0].scale, 4), SENSOR[name].high) for name in WITH_SIZE}
     given = {name: studio.given(fit, name) for name in found}
     unseen = UNSEEN | {name: SAME_FACTOR * given[name] for name in ("exposure", "gamma")}

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ros2_ipd.settings.rendering import BUILT_IN, GAZEBO, SUN_PLACE, Sun
+from ros2_ipd.settings.rendering import BUILT_IN, GAZEBO, SUN_PLACE, Effects, Sun
 from ros2_ipd.settings.twin import CameraError, Fit
 from ros2_ipd.simulators import albedo_of
 from ros2_ipd.simulators.twin import Twin
@@ -44,7 +44,7 @@ def fit_steps(twin: Twin, given: Fit, photos: Sequence[Photo]) -> list[Step]:
         changed = {key: value for each in own for key, value in each.values.items()}
         fit = steps[-1].fit.changed(**changed)
         if name == "sensor":
-            fit = placed.changed(**{key: value for each in found.values() for key, value in each.values.items()})
+            fit = placed.changed(**_values_of(found))
         elif changed:  # or each step would be judged by an exposure that is yet to be fitted
             fit = metered(studio, fit)
         steps.append(Step(name, fit, _shortened(changed), [key for each in own for key in each.kept]))
@@ -54,16 +54,28 @@ def fit_steps(twin: Twin, given: Fit, photos: Sequence[Photo]) -> list[Step]:
 def _in_gazebo(studio: Studio, placed: Fit, photos: Sequence[Photo]) -> dict[str, Found]:
     """Its shadows lose the lowest few centimetres of each rock, which would pull its sun down by 10°.
 
-    So the sun is found with the built-in renderer, on the same scene.
+    They would mislead the fit of the lens too. So both are found with the built-in renderer, on the same scene.
     """
     stand_in = Twin(studio.twin.settings.model_copy(update={"simulator": BUILT_IN}))
     scene = placed.changed(simulator=BUILT_IN)
     meter = Studio.of(stand_in, scene, photos)
-    place = fit_pixels(meter, scene, [turn for turn in TURNS[:-2] if turn != "terrain"], full_size=False)[
-        "place"
-    ].values
-    sun = {name: place[name] for name in GRID if name in place}
-    return fit_pixels(studio, placed.changed(**sun), IN_GAZEBO) | {"place": Found(sun, [] if sun else list(GRID))}
+    found = _values_of(fit_pixels(meter, scene, [turn for turn in TURNS[:-2] if turn != "terrain"], full_size=False))
+    sun = {name: found[name] for name in GRID if name in found}
+    lens = Effects(**{name: meter.given(scene.changed(**found), name) for name in ("blur", "vignetting", "gamma")})
+    return _ambient_and_sensor(studio, placed.changed(**sun), lens) | {"place": Found(sun, [] if sun else list(GRID))}
+
+
+def _ambient_and_sensor(studio: Studio, lit: Fit, lens: Effects) -> dict[str, Found]:
+    """Gazebo's ambient light can pass for light that bounces. It stays only if the sensor can then match the tones."""
+    found = fit_pixels(studio, lit, IN_GAZEBO, lens=lens)
+    if not found["ambient"].values:
+        return found
+    without = fit_pixels(studio, lit, [turn for turn in IN_GAZEBO if turn != "ambient"], lens=lens)
+    return min(without, found, key=lambda each: studio.misfit(lit.changed(**_values_of(each))))
+
+
+def _values_of(found: dict[str, Found]) -> Values:
+    return {key: value for each in found.values() for key, value in each.values.items()}
 
 
 def _with_lamp(step: Step, centre: Sequence[float] | None) -> Step:

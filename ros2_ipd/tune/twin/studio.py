@@ -92,6 +92,11 @@ class Studio:
             (self._real_patterns(contexts) * self._patterns(pictures, "sim_boxes", contexts)).mean(axis=(0, 2))
         )
 
+    def misfit(self, fit: Fit) -> float:
+        """The mean squared difference from the photographs, pixel by pixel around the rocks."""
+        real, sim = (ROOTS[self.levels(each)] for each in (self.photographs, self.pictures(self.smooth(fit))))
+        return float(np.square(real.astype(float) - sim).mean())
+
     def contrast_excess(self, pictures: Sequence[Pixels]) -> Floats:
         """The logarithm of each rock's contrast with its surroundings, over the real one's."""
         sim, real = self.cells(pictures, "sim_boxes"), self.cells(self.photographs, "real_boxes")
