@@ -47,6 +47,8 @@ install: $(INSTALLED) $(COMPILED)
 	@$(BIN)/python -m compileall -q ros2_ipd
 
 $(INSTALLED): pyproject.toml setup.py requirements.txt CMakeLists.txt $(wildcard msg/* launch/*.py config/*)
+	@test -x $(BIN)/pip || $(PYTHON) -c 'import sys; sys.exit(sys.version_info >= (3, 15))' || \
+		{ echo "ROS has no wheels for Python 3.15 yet. Install 3.14, or name it with PYTHON=."; exit 2; }
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install -e '.[dev]'
 # The classic YOLOv5 code makes a checkpoint for one test. Its dependencies are not needed.

@@ -1,4 +1,4 @@
-"""The pip build. On x86-64 Linux it runs the CMake project that colcon uses, against the ROS wheels."""
+"""The pip build. Where ROS has wheels, it runs the CMake project that colcon uses against them."""
 
 import os
 import platform
@@ -12,7 +12,7 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 HERE = Path(__file__).resolve().parent
-WITH_ROS = sys.platform == "linux" and platform.machine() == "x86_64"
+WITH_ROS = sys.platform == "linux" and platform.machine() == "x86_64" and sys.version_info < (3, 15)
 ROS_WHEELS = (
     "rclpy[fastrtps]==9.1.2",
     *(f"{name}==5.5.1" for name in ("sensor-msgs", "diagnostic-msgs", "nav-msgs", "std-srvs")),
@@ -72,7 +72,7 @@ def cmake_install(source: Path, staged: Path) -> None:
 
 
 requirements = [line for line in (HERE / "requirements.txt").read_text().splitlines() if line and line[0] != "#"]
-marker = 'sys_platform == "linux" and platform_machine == "x86_64"'
+marker = 'sys_platform == "linux" and platform_machine == "x86_64" and python_version < "3.15"'
 setup(
     install_requires=[*requirements, *(f"ros-{wheel}; {marker}" for wheel in ROS_WHEELS)],
     data_files=[],

@@ -11,7 +11,10 @@ def require_ros() -> None:
     """Raise unless rclpy and the messages are there, and from one ROS."""
     rclpy = find_spec("rclpy")
     if rclpy is None:
-        raise IpdError("This command needs ROS 2. pip installs it on x86-64 Linux only; elsewhere, build with colcon.")
+        raise IpdError(
+            "This command needs ROS 2. pip installs it on x86-64 Linux with Python 3.10 to 3.14; "
+            "elsewhere, build with colcon."
+        )
     if find_spec("ros_wheels_bootstrapper") and not Path(rclpy.origin or "").is_relative_to(sys.prefix):
         raise IpdError(
             f"This environment has its own ROS, and the shell has sourced another ({rclpy.origin}). "
