@@ -3,6 +3,7 @@
 import json
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
@@ -15,7 +16,7 @@ from ros2_ipd.telemetry import CACHE, stay_offline
 stay_offline()
 import openvino as ov  # noqa: E402 (it would report its own import)
 
-CONVERSION = 3  # raise it when converted files change
+CONVERSION = 4  # raise it when converted files change
 
 
 def converted(path: Path, sha256: str) -> Path:
@@ -37,14 +38,14 @@ def _convert(path: Path, file: Path) -> str:
 
     network, facts = load_checkpoint(path)
     np.savez(file.with_suffix(".npz"), **detach_box_branch(network))
-    shape, example = [1, facts.channels, -1, -1], torch.zeros(1, facts.channels, 8 * facts.stride, 9 * facts.stride)
-    if facts.head == TRANSFORMER_HEAD:  # its trace holds for one size alone
-        shape = [1, facts.channels, facts.image_size, facts.image_size]
-        example = torch.zeros(shape)
+    shape = [1, facts.channels, 8 * facts.stride, 9 * facts.stride]
+    any_size: dict[int, Any] = dict.fromkeys((2, 3), torch.export.Dim.AUTO)
+    if facts.head == TRANSFORMER_HEAD:  # its graph holds for one size alone
+        shape, any_size = [1, facts.channels, facts.image_size, facts.image_size], {}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        traced = torch.jit.trace(network, example, check_trace=False)  # type: ignore[no-untyped-call]
-        model = ov.convert_model(traced, example_input=example, input=shape)
+        program = torch.export.export(network, (torch.zeros(shape),), dynamic_shapes=(any_size,), strict=False)
+        model = ov.convert_model(program, input=[-1 if axis in any_size else side for axis, side in enumerate(shape)])
     try:
         ov.save_model(model, file, compress_to_fp16=False)
     except RuntimeError:

@@ -24,6 +24,9 @@ KINDS = {
     "YOLO26 on torch": ("yolo26n", 1, "torch", None),
     "pose": ("yolov8n-pose", 3, "torch", None),
     "RT-DETR": ("yolov8n-rtdetr", 3, "torch", None),
+    "pose, converted": ("yolov8n-pose", 3, "openvino", None),
+    "YOLO26, converted": ("yolo26n", 3, "openvino", None),
+    "RT-DETR, converted": ("yolov8n-rtdetr", 3, "openvino", None),
     "an end-to-end export": ("yolo26n-seg", 3, "auto", ONNX | {"nms": False}),
     "an export with NMS and masks": ("yolov8n-seg", 3, "auto", ONNX | {"nms": True, "conf": 0.25, "iou": 0.45}),
 }
