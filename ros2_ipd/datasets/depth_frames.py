@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -103,42 +104,66 @@ def read_depth_frames(source: Path, aliased: bool = False, every_bundle: bool = 
         [file.stem.rpartition("_")[0] for file in bundles],
         [file.stem for file in bundles],
         camera_from(read_calibration(source / CAMERA), np.eye(4)) if (source / CAMERA).exists() else None,
-        lambda frame: read_image(file) if (file := images / f"{bundles[frame].stem}.png").exists() else None,
-        lambda frame: bundles[frame].read_bytes(),
+        partial(_image_file, images, bundles),
+        partial(_bundle_file, bundles),
     )
 
 
+def _image_file(images: Path, bundles: Sequence[Path], frame: int) -> Array | None:
+    return read_image(file) if (file := images / f"{bundles[frame].stem}.png").exists() else None
+
+
+def _bundle_file(bundles: Sequence[Path], frame: int) -> bytes:
+    return bundles[frame].read_bytes()
+
+
+class _BagReader:
+    """An open bag cannot be pickled, so a DataLoader's worker that is not forked opens it for itself."""
+
+    def __init__(self, source: Path, every_bundle: bool) -> None:
+        self._arguments, bag = (source.absolute(), every_bundle), Bag(source)
+        found = [topic for topic in bag.topics.values() if topic.type == BUNDLE_TYPE]
+        if len(found) != 1:
+            raise IpdError(f"{source} has {len(found)} topics of {BUNDLE_TYPE}, and one is needed.")
+        prefix = found[0].name.rpartition("/")[0]
+        colour, info = (bag.topics.get(f"{prefix}/{name}") for name in ("color/image_raw", "camera_info"))
+        if not (colour or every_bundle):
+            raise IpdError(f"{source} has no {prefix}/color/image_raw. Record it beside {found[0].name}.")
+        tracks = index_bag(bag, [], [topic for topic in (found[0], colour, info) if topic])
+        self._bundles, self._images = tracks[found[0].name], tracks[colour.name] if colour else None
+        self._partner = np.full(len(self._bundles.stamps), -1)
+        if self._images is not None and len(self._partner) and len(self._images.stamps):
+            self._partner = match_laps(self._bundles.stamps, self._images.stamps, 0)
+        self.numbers = np.flatnonzero((self._partner >= 0) | every_bundle)
+        if not len(self.numbers):
+            raise IpdError(f"{source} has no bundle{'' if every_bundle else ' that has a picture with its stamp'}.")
+        self.stamps = self._bundles.stamps[self.numbers]
+        self.camera = _only_camera(tracks[info.name], source) if info and info.type in INFO_TYPES else None
+
+    def __reduce__(self) -> tuple[type, tuple[Path, bool]]:
+        return _BagReader, self._arguments
+
+    def image(self, frame: int) -> Array | None:
+        number = int(self._partner[self.numbers[frame]])
+        if self._images is None or number < 0:
+            return None
+        return decode_image(self._images.topic.decode(self._images[number]), self._images.topic.name)
+
+    def bundle(self, frame: int) -> bytes:
+        return bytes(self._bundles.topic.decode(self._bundles[self.numbers[frame]]).data)
+
+
 def _from_bag(source: Path, every_bundle: bool) -> DepthFrames:
-    bag = Bag(source)
-    found = [topic for topic in bag.topics.values() if topic.type == BUNDLE_TYPE]
-    if len(found) != 1:
-        raise IpdError(f"{source} has {len(found)} topics of {BUNDLE_TYPE}, and one is needed.")
-    prefix = found[0].name.rpartition("/")[0]
-    colour, info = (bag.topics.get(f"{prefix}/{name}") for name in ("color/image_raw", "camera_info"))
-    if not (colour or every_bundle):
-        raise IpdError(f"{source} has no {prefix}/color/image_raw. Record it beside {found[0].name}.")
-    tracks = index_bag(bag, [], [topic for topic in (found[0], colour, info) if topic])
-    bundles = tracks[found[0].name]
-    partner = np.full(len(bundles.stamps), -1)
-    if colour and len(partner) and len(tracks[colour.name].stamps):
-        partner = match_laps(bundles.stamps, tracks[colour.name].stamps, 0)
-    whole = np.flatnonzero((partner >= 0) | every_bundle)
-    if not len(whole):
-        raise IpdError(f"{source} has no bundle{'' if every_bundle else ' that has a picture with its stamp'}.")
-
-    def image(frame: int) -> Array | None:
-        number = int(partner[whole[frame]])
-        return decode_image(colour.decode(tracks[colour.name][number]), colour.name) if colour and number >= 0 else None
-
-    steps = np.diff(bundles.stamps[whole], prepend=bundles.stamps[whole[0]])
+    reader = _BagReader(source, every_bundle)
+    steps = np.diff(reader.stamps, prepend=reader.stamps[0])
     sequences = ((steps < 0) | (steps > max(PAUSE, PAUSE_IN_FRAMES * np.median(steps)))).cumsum().tolist()
     return DepthFrames(
         source,
         [str(sequence) for sequence in sequences],
-        [f"{number:06}_{stamp:019}" for number, stamp in zip(whole, bundles.stamps[whole], strict=True)],
-        _only_camera(tracks[info.name], source) if info and info.type in INFO_TYPES else None,
-        image,
-        lambda frame: bytes(bundles.topic.decode(bundles[whole[frame]]).data),
+        [f"{number:06}_{stamp:019}" for number, stamp in zip(reader.numbers, reader.stamps, strict=True)],
+        reader.camera,
+        reader.image,
+        reader.bundle,
     )
 
 

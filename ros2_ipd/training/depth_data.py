@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -15,7 +15,6 @@ from ros2_ipd.datasets.depth_frames import read_depth_frames
 from ros2_ipd.depth.bundle import DepthBundle
 from ros2_ipd.depth.compact import CompactDepth
 from ros2_ipd.depth.layers import layers_of
-from ros2_ipd.errors import IpdError
 
 Target = Literal["compact", "dense", "layers", "mean", "centre"]
 Item = tuple[Tensor, Tensor | CompactDepth]
@@ -39,16 +38,6 @@ class BundleDataset(Dataset[Item]):
     ) -> None:
         self.frames = read_depth_frames(Path(source), aliased)
         self.target, self.crop, self.flip = target, crop, flip
-        self._source, self._aliased = Path(source).absolute(), aliased
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A DataLoader's worker that is not forked opens the source for itself."""
-        return self.__dict__ | {"frames": self.frames.names}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ = state | {"frames": read_depth_frames(state["_source"], state["_aliased"])}
-        if self.frames.names != state["frames"]:
-            raise IpdError(f"{self._source} has gained or lost frames since it was opened.")
 
     def __len__(self) -> int:
         return len(self.frames)

@@ -33,12 +33,29 @@ GAINS = (0.01, 100)
 DECIMALS = 4  # in effects.yaml
 
 
+class FallOff(NamedTuple):
+    """What one surface reads in the middle of a picture and in its corners, as shares of full scale."""
+
+    middle: float
+    corners: float
+
+    @classmethod
+    def under(cls, effects: Effects, middle: float) -> "FallOff":
+        signal = middle**effects.gamma - effects.black_level
+        return cls(middle, max(signal * (1 - effects.vignetting) + effects.black_level, 0) ** (1 / effects.gamma))
+
+    def vignetting(self, black_level: float, gamma: float) -> float:
+        """That which gives it, with this tone curve."""
+        lost = self.middle**gamma - self.corners**gamma
+        return float(np.clip(lost / max(self.middle**gamma - black_level, 10**-DECIMALS), 0, 1))
+
+
 class Space(NamedTuple):
     width: int
     automatic: Effects
     """Auto-exposure and white balance, as they would be with no gamma. The axis of exposure moves the first."""
-    lens: Effects | None = None
-    """If it is known, the corners stay as dark as under its vignetting and gamma."""
+    fall_off: FallOff | None = None
+    """If it is known, it sets the vignetting."""
 
     def effects_at(self, point: Floats) -> Effects:
         steps = np.clip(point, LOWEST, HIGHEST)
@@ -46,8 +63,8 @@ class Space(NamedTuple):
         values |= {name: count * STEPS[name] for name, count in zip(NAMES, steps, strict=True)}
         values["exposure"], values["gamma"] = np.exp(values["exposure"]), np.exp(values["gamma"])
         values["blur"] *= self.width
-        if self.lens:
-            values["vignetting"] = 1 - (1 - self.lens.vignetting) ** (values["gamma"] / self.lens.gamma)
+        if self.fall_off:
+            values["vignetting"] = self.fall_off.vignetting(values["black_level"], values["gamma"])
         for name in ("red_gain", "blue_gain", "auto_exposure"):
             values[name] **= values["gamma"]
         if self.automatic.auto_exposure:

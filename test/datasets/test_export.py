@@ -1,5 +1,6 @@
 """Bundles as other tools read them."""
 
+import pickle
 import shutil
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from bagging import Entry, image_entry, write_bag
 from frames import START, STEP
 from PIL import Image
 
+from ros2_ipd.datasets.depth_frames import read_depth_frames
 from ros2_ipd.depth import DepthBundle
 from ros2_ipd.render import cubes
 
@@ -47,6 +49,9 @@ def test_a_bag_of_bundles_alone_exports_with_no_false_wall(ipd, caplog):
     data = np.frombuffer(bundle.to_bytes(), np.uint8)
     entries = [Entry("/depth/bundle", "ros2_ipd/msg/DepthBundle", START + n * STEP, {"data": data}) for n in range(2)]
     bag = write_bag(Path("a.mcap"), entries)
+    frames = read_depth_frames(bag, every_bundle=True)
+    unpickled = pickle.loads(pickle.dumps(frames))  # as a DataLoader's worker gets them
+    assert unpickled.bundle(0).to_bytes() == frames.bundle(0).to_bytes()
     assert ipd("export", bag, "--format", "png", "--out", "out").status == 0
     png = np.array(Image.open(f"out/000001_{START + STEP:019}.png"))
     assert png[0].tolist() == pytest.approx([2000, 0, 65000, 0], rel=1e-3) and "1 pixels are beyond" in caplog.text

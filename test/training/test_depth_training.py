@@ -1,13 +1,11 @@
 """Batches, the split and the study."""
 
 import json
-import pickle
 
 import pytest
 import torch
 from torch.utils.data import DataLoader
 
-from ros2_ipd import IpdError
 from ros2_ipd.training.depth_data import BundleDataset, collate
 from ros2_ipd.training.split import split_by_sequence
 
@@ -26,16 +24,12 @@ def test_crops_and_flips_keep_samples_on_their_pixels(ipd, tmp_path):
         ).float().mean() < 0.01  # samples meet across pixel borders
 
 
-def test_a_worker_that_is_not_forked_gets_the_same_frames_or_none(ipd, tmp_path):
-    words = ("render", "--scene", "cubes", "--width", 16, "--out", "set", "--count")
-    ipd(*words, 3)
+def test_a_worker_that_is_not_forked_gets_the_same_frames(ipd):
+    ipd("render", "--scene", "cubes", "--width", 16, "--out", "set", "--count", 3)
     data = BundleDataset("set", "centre", aliased=True)
     batches = (DataLoader(data, 3, **how) for how in ({}, {"num_workers": 1, "multiprocessing_context": "spawn"}))
     here, there = (next(iter(each)) for each in batches)
     assert len(here[0]) == 3 and all(map(torch.equal, here, there))
-    ipd(*words, 4)
-    with pytest.raises(IpdError, match="gained or lost frames"):
-        pickle.loads(pickle.dumps(data))
 
 
 def test_the_split_keeps_sequences_whole():

@@ -12,7 +12,10 @@ from ruamel.yaml import YAML
 from yards import CAMERA, jumping, write_yard
 
 from ros2_ipd.camera.lens import Lens
+from ros2_ipd.camera.sensor import capture
 from ros2_ipd.cli import main
+from ros2_ipd.settings.rendering import Effects
+from ros2_ipd.tune.space import FallOff
 
 POSITION, ANGLES = (0.04, -0.03, 0.05), (1.0, -1.5, 2.0)
 SUN = {"sun_azimuth": 250.0, "sun_elevation": 18.0}
@@ -200,3 +203,15 @@ def test_a_polar_photograph_from_its_published_camera_and_a_folder_of_meshes(ipd
     x, y, _ = map(float, twin_in(tmp_path / "out")["lamp"].split())
     assert apart < 10 and correlation > 0.65 and abs(stops) < 0.35
     assert np.degrees(np.arctan2(y, x)) == pytest.approx(np.degrees(np.arctan2(*LAMPS["11_A"][::-1])), abs=10)
+
+
+@pytest.mark.parametrize(("black_level", "gamma"), [(0, 1), (-0.2, 0.9), (0.02, 0.45), (0.01, 2.2)])
+def test_a_known_fall_off_is_kept_under_any_tone_curve(black_level, gamma):
+    def middle_and_corner(effects):
+        flat = np.full((31, 31), (middle**effects.gamma - effects.black_level), np.float32)
+        return capture(flat, effects, None)[[15, 0], [15, 0]].tolist()
+
+    middle, lens = 0.4, Effects(vignetting=0.4, black_level=0.03, gamma=1.3)
+    vignetting = FallOff.under(lens, middle).vignetting(black_level, gamma)
+    other = Effects(vignetting=vignetting, black_level=black_level, gamma=gamma)
+    assert middle_and_corner(other) == pytest.approx(middle_and_corner(lens), abs=1)

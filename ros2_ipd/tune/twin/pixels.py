@@ -40,7 +40,7 @@ class Found(NamedTuple):
 
 
 def fit_pixels(
-    studio: Studio, placed: Fit, turns: Sequence[str] = TURNS, full_size: bool = True, lens: Effects | None = None
+    studio: Studio, placed: Fit, turns: Sequence[str] = TURNS, lens: Effects | None = None
 ) -> dict[str, Found]:
     """By part, for those that the simulator has."""
     parts, start = _parts(studio, placed, lens), metered(studio, placed)
@@ -49,7 +49,7 @@ def fit_pixels(
         if name not in parts:
             continue
         own = studio.with_few(parts[name].photographs or len(studio.setups))
-        if full_size and number >= len(turns) - AT_FULL_SIZE:
+        if number >= len(turns) - AT_FULL_SIZE:
             own = own.at_full_size(placed)
         others = {key: value for other, values in found.items() if other != name for key, value in values.items()}
         if name == "sensor":

@@ -7,7 +7,7 @@ from ros2_ipd.settings.twin import Fit
 from ros2_ipd.simulators import SENSOR
 from ros2_ipd.tune.first_guess import Pictures, first_guess
 from ros2_ipd.tune.metering import automatic_effects
-from ros2_ipd.tune.space import Space
+from ros2_ipd.tune.space import FallOff, Space
 from ros2_ipd.tune.twin.photos import WITH_SIZE
 from ros2_ipd.tune.twin.studio import Studio, Values
 
@@ -39,7 +39,7 @@ def metered(studio: Studio, fit: Fit, quantile: float | None = None, level: floa
 def fit_sensor(studio: Studio, fit: Fit, before: Values, everything: Studio, lens: Effects | None) -> Values:
     """Effects are tried on one plain picture of each photograph. `everything` shows what the camera sets itself.
 
-    A `lens` has been found with another simulator. Its vignetting is kept, and its blur can only grow.
+    A `lens` has been found with another simulator. Its fall-off is kept, and its blur can only grow.
     """
     least_blur = lens.blur if lens else 0.0
     plain = metered(studio, fit.changed(**Effects(blur=least_blur).model_dump()), HIGHLIGHTS, HEADROOM)
@@ -47,7 +47,7 @@ def fit_sensor(studio: Studio, fit: Fit, before: Values, everything: Studio, len
     space = Space(
         studio.setups[0].camera.width,
         automatic_effects(everything.photographs, everything.pictures(plain)),
-        lens,
+        FallOff.under(lens, float(np.median(studio.levels())) / 255) if lens else None,
     )
     pictures = [
         Pictures(setup.real, picture, setup.camera.stamp, setup.around)

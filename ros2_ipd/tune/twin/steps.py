@@ -59,9 +59,9 @@ def _in_gazebo(studio: Studio, placed: Fit, photos: Sequence[Photo]) -> dict[str
     stand_in = Twin(studio.twin.settings.model_copy(update={"simulator": BUILT_IN}))
     scene = placed.changed(simulator=BUILT_IN)
     meter = Studio.of(stand_in, scene, photos)
-    found = _values_of(fit_pixels(meter, scene, [turn for turn in TURNS[:-2] if turn != "terrain"], full_size=False))
+    found = _values_of(fit_pixels(meter, scene, [turn for turn in TURNS if turn != "terrain"]))
     sun = {name: found[name] for name in GRID if name in found}
-    lens = Effects(**{name: meter.given(scene.changed(**found), name) for name in ("blur", "vignetting", "gamma")})
+    lens = Effects(**{name: meter.given(scene.changed(**found), name) for name in Effects.model_fields})
     return _ambient_and_sensor(studio, placed.changed(**sun), lens) | {"place": Found(sun, [] if sun else list(GRID))}
 
 
