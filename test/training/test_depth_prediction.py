@@ -118,9 +118,9 @@ def trained(tmp_path_factory):
     """
     folder = tmp_path_factory.mktemp("trained")
     for name, scale, count in (("small", 1, 200), ("large", 2, 10)):
-        size = ["--width", str(48 * scale), "--height", str(32 * scale), "--count", str(count)]
+        size = ["--width", str(64 * scale), "--height", str(48 * scale), "--count", str(count)]
         assert main(["render", "--scene", "lunar:3", "--factor", "4", *size, "--out", str(folder / name)]) == 0
-    assert main(["train", "depth", str(folder / "small"), "--epochs", "14", "--out", str(folder)]) == 0
+    assert main(["train", "depth", str(folder / "small"), "--epochs", "20", "--out", str(folder)]) == 0
     return folder
 
 
@@ -148,7 +148,7 @@ def test_the_log_has_the_progress_and_the_comparison_with_a_constant(trained):
     _, held_out = split_by_sequence(read_depth_frames(trained / "small").sequences)
     accuracy = score_network(load_network(trained / "depth.pt"), trained / "small", held_out)
     ((error, constant),) = re.findall(r"error is (\S+)%, against (\S+)% for the best constant depth", log)
-    assert "Step 280 of 280" in log and float(error) == pytest.approx(100 * accuracy["error"], abs=0.02)
+    assert "Step 400 of 400" in log and float(error) == pytest.approx(100 * accuracy["error"], abs=0.02)
     assert float(constant) == pytest.approx(100 * accuracy["constant_error"], abs=0.02)
 
 
@@ -156,7 +156,7 @@ def test_the_onnx_model_says_what_it_expects_and_takes_any_size(ipd, trained):
     picture = trained / "small/images/00000_0.png"
     assert "53.1 degrees" in ipd("predict", "depth", trained / "depth.pt", picture, "--onnx", "depth.onnx").out
     properties = {entry.key: entry.value for entry in onnx.load("depth.onnx").metadata_props}
-    assert (properties["fx"], properties["width"], properties["height"]) == ("48.0", "48", "32")
+    assert (properties["fx"], properties["width"], properties["height"]) == ("64.0", "64", "48")
     model = openvino.Core().compile_model("depth.onnx", "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     image, wanted = cv2.imread(str(picture)), np.load("depth/00000_0.npy")
     for scale in (1, 3):
@@ -187,7 +187,7 @@ def test_predictions_replace_predictions_and_nothing_else(ipd, trained):
 def test_a_calibration_of_another_shape_is_refused(ipd, trained):
     cv2.imwrite("square.png", np.zeros((48, 48), np.uint8))
     words = ("predict", "depth", trained / "depth.pt", "square.png", "--camera", trained / "small/camera.yaml")
-    assert "48x48, and its calibration is for 48x32" in ipd.refusal(*words) and not Path("depth/square.npy").exists()
+    assert "48x48, and its calibration is for 64x48" in ipd.refusal(*words) and not Path("depth/square.npy").exists()
 
 
 def test_a_network_of_the_release_predicts_as_it_is(ipd, trained):
