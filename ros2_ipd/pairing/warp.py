@@ -116,7 +116,7 @@ def predict(warp: Warp, terms: Array, sim: Floats, i: int) -> Prediction:
         centre += warp.mean[row] * terms[i, row]
         row_sum = 0.5 * warp.covariance[row, row] * terms[i, row].conjugate()  # half of a Hermitian matrix
         for column in range(row):
-            row_sum += warp.covariance[row, column] * terms[i, column].conjugate()
+            row_sum += _times(warp.covariance[row, column], terms[i, column].conjugate())
         variance += (terms[i, row] * row_sum).real
     # A rock is as tall as ever when the ground is foreshortened, so its box only turns and zooms.
     roll_zoom = warp.mean[ROLL_ZOOM]
@@ -203,14 +203,14 @@ def update(
         term = terms[i, row]
         row_sum = warp.covariance[row, row] * term.conjugate()
         for column in range(row):
-            row_sum += warp.covariance[row, column] * terms[i, column].conjugate()
-            cross_covariance[column] += (warp.covariance[row, column] * term).conjugate()
+            row_sum += _times(warp.covariance[row, column], terms[i, column].conjugate())
+            cross_covariance[column] += _times(warp.covariance[row, column], term).conjugate()
         cross_covariance[row] = row_sum
     for row in range(term_count):
         gain = cross_covariance[row] * (1 / residual_variance)
         warp.mean[row] += gain * residual
         for column in range(row + 1):
-            warp.covariance[row, column] -= gain * cross_covariance[column].conjugate()
+            warp.covariance[row, column] -= _times(gain, cross_covariance[column].conjugate())
     return variance
 
 
@@ -219,3 +219,9 @@ def _size_variance(warp: Warp) -> float:
     """Of a box's log size. Until the zoom is known, a difference in size says little."""
     log_zoom_variance = warp.covariance[ROLL_ZOOM, ROLL_ZOOM].real / (2 * abs(warp.mean[ROLL_ZOOM]) ** 2 + TINY)
     return float(SIZE_NOISE**2 + warp.size_bias[VARIANCE] + log_zoom_variance)
+
+
+@compiled
+def _times(a: complex, b: complex) -> complex:
+    """From Python 3.14 on, Numba's own complex product makes these loops three times as slow."""
+    return complex(a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real)

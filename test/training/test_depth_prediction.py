@@ -25,6 +25,7 @@ from ros2_ipd.training.monodepth2 import Monodepth2
 from ros2_ipd.training.split import split_by_sequence
 
 TRAINED = Camera(96, 64, 80.0, 80.0, 47.5, 29.0)
+COMPARED = 40  # frames; a render of another size has other grain, and ten frames would show its luck
 BARREL = (-0.2, 0.03, 0.001, 0.0, 0.0)
 CAMERAS = {
     "the same": TRAINED,
@@ -117,7 +118,7 @@ def trained(tmp_path_factory):
     Its first frames are there at twice the size too.
     """
     folder = tmp_path_factory.mktemp("trained")
-    for name, scale, count in (("small", 1, 200), ("large", 2, 10)):
+    for name, scale, count in (("small", 1, 200), ("large", 2, COMPARED)):
         size = ["--width", str(64 * scale), "--height", str(48 * scale), "--count", str(count)]
         assert main(["render", "--scene", "lunar:3", "--factor", "4", *size, "--out", str(folder / name)]) == 0
     assert main(["train", "depth", str(folder / "small"), "--epochs", "20", "--out", str(folder)]) == 0
@@ -126,7 +127,7 @@ def trained(tmp_path_factory):
 
 def error_on(ipd, trained, name, *flags):
     data = read_depth_frames(trained / name)
-    images = [trained / name / f"images/{stem}.png" for stem in data.names[:10]]
+    images = [trained / name / f"images/{stem}.png" for stem in data.names[:COMPARED]]
     outcome = ipd("predict", "depth", trained / "depth.pt", *images, "--out", name, *flags)
     assert ("53° across" in outcome.out) == (not flags)
     ratios = np.array([np.load(f"{name}/{image.stem}.npy") / data.bundle(i).centre() for i, image in enumerate(images)])
@@ -171,7 +172,8 @@ def test_the_onnx_model_says_what_it_expects_and_takes_any_size(ipd, trained):
 
 def test_scoring_allows_for_the_sets_camera(trained):
     small, large = (
-        score_network(load_network(trained / "depth.pt"), trained / name, range(10)) for name in ("small", "large")
+        score_network(load_network(trained / "depth.pt"), trained / name, range(COMPARED))
+        for name in ("small", "large")
     )
     assert large["error"] < 1.1 * small["error"]
 
