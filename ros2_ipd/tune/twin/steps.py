@@ -1,6 +1,6 @@
 """A twin's fit, as steps that each add to the one before."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,10 +41,10 @@ def fit_steps(twin: Twin, given: Fit, photos: Sequence[Photo]) -> list[Step]:
     found = _in_gazebo(studio, placed, photos) if is_gazebos_sun else fit_pixels(studio, placed)
     for name in dict.fromkeys(STEP_OF.get(part, part) for part in found):
         own = [each for part, each in found.items() if STEP_OF.get(part, part) == name]
-        changed = {key: value for each in own for key, value in each.values.items()}
+        changed = _values_of(own)
         fit = steps[-1].fit.changed(**changed)
         if name == "sensor":
-            fit = placed.changed(**_values_of(found))
+            fit = placed.changed(**_values_of(found.values()))
         elif changed:  # or each step would be judged by an exposure that is yet to be fitted
             fit = metered(studio, fit)
         steps.append(Step(name, fit, _shortened(changed), [key for each in own for key in each.kept]))
@@ -59,9 +59,9 @@ def _in_gazebo(studio: Studio, placed: Fit, photos: Sequence[Photo]) -> dict[str
     stand_in = Twin(studio.twin.settings.model_copy(update={"simulator": BUILT_IN}))
     scene = placed.changed(simulator=BUILT_IN)
     meter = Studio.of(stand_in, scene, photos)
-    found = _values_of(fit_pixels(meter, scene, [turn for turn in TURNS if turn != "terrain"]))
+    found = _values_of(fit_pixels(meter, scene, [turn for turn in TURNS if turn != "terrain"]).values())
     sun = {name: found[name] for name in GRID if name in found}
-    lens = Effects(**{name: meter.given(scene.changed(**found), name) for name in Effects.model_fields})
+    lens = stand_in.trying(scene.changed(**found)).settings
     return _ambient_and_sensor(studio, placed.changed(**sun), lens) | {"place": Found(sun, [] if sun else list(GRID))}
 
 
@@ -71,11 +71,11 @@ def _ambient_and_sensor(studio: Studio, lit: Fit, lens: Effects) -> dict[str, Fo
     if not found["ambient"].values:
         return found
     without = fit_pixels(studio, lit, [turn for turn in IN_GAZEBO if turn != "ambient"], lens=lens)
-    return min(without, found, key=lambda each: studio.misfit(lit.changed(**_values_of(each))))
+    return min(without, found, key=lambda each: studio.misfit(lit.changed(**_values_of(each.values()))))
 
 
-def _values_of(found: dict[str, Found]) -> Values:
-    return {key: value for each in found.values() for key, value in each.values.items()}
+def _values_of(found: Iterable[Found]) -> Values:
+    return {key: value for each in found for key, value in each.values.items()}
 
 
 def _with_lamp(step: Step, centre: Sequence[float] | None) -> Step:
